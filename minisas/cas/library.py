@@ -37,6 +37,9 @@ class CasLibrary(Library):
     def caslib(self) -> Caslib:
         return self.session.caslib(self.bound_to)
 
+    def is_same_as(self, other: Library) -> bool:
+        return isinstance(other, CasLibrary) and self.caslib is other.caslib
+
     def names(self) -> list[str]:
         return self.caslib.names()
 

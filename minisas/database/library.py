@@ -85,6 +85,12 @@ class DatabaseLibrary(Library):
     def sorts_for_by(self) -> bool:  # type: ignore[override]
         return not self.is_user
 
+    def is_same_as(self, other: Library) -> bool:
+        if not isinstance(other, DatabaseLibrary) or self.schema != other.schema:
+            return False
+        mine, theirs = self.connection, other.connection
+        return mine is theirs or (not self.is_temporary and mine.login.sees_what(theirs.login))
+
     def configured(self, options: Iterable[Option]) -> "DatabaseLibrary":
         if not (own := [option for option in options if option.name in TABLE_OPTIONS]):
             return self

@@ -8,6 +8,7 @@ from minisas.model.source import Span, Statement
 from minisas.procs.base import Procedure, procedure
 from minisas.procs.members.lists import ALL, Directory, Entry, Wanted, member_types, not_found, parse_members
 from minisas.storage.concatenated import ConcatenatedLibrary
+from minisas.storage.library import Details
 from minisas.storage.selection import Member
 from minisas.storage.views import view_of
 from minisas.syntax.clauses import TableRef
@@ -44,7 +45,7 @@ class Copy(Procedure):
         source, target = Directory(context, self.source), Directory(context, self.target)
         if context.checking_syntax:
             return
-        if source.library is target.library or source.library.location == target.library.location:
+        if source.library.is_same_as(target.library):
             context.log.warning("IN= and OUT= are the same. Files will not be copied into themselves.")
             return
         for entry in self._chosen(source):
@@ -103,11 +104,16 @@ class Copy(Procedure):
         )
         with copy.library.locked(f"{copy.name}-CATALOG"):
             shelves[0].add(copy.name, [definition for definition in found if definition])
-        return not isinstance(copy.library, ConcatenatedLibrary) and not isinstance(
-            original.library, ConcatenatedLibrary
-        )
+        return not _may_share_a_level(original, copy)
+
+
+def _may_share_a_level(original: Member, copy: Member) -> bool:
+    return any(isinstance(each.library, ConcatenatedLibrary) for each in (original, copy))
 
 
 def _is_same(entry: Entry, copy: Member) -> bool:
-    """Concatenations may share a level, and then the copy has taken the original's place."""
-    return entry.type != "CATALOG" and entry.member.library.details(copy.name) == copy.library.details(copy.name)
+    """Whether the copy has taken the original's place. Databases give no details by which to tell them apart."""
+    details = copy.library.details(copy.name)
+    if entry.type == "CATALOG" or details != entry.member.library.details(copy.name):
+        return False
+    return details != Details() or _may_share_a_level(entry.member, copy)

@@ -98,6 +98,10 @@ class Library(ABC):
         """The library as it is for one table, with that table's data set options."""
         return self
 
+    def is_same_as(self, other: "Library") -> bool:
+        """Whether the two hold the very same tables."""
+        return self.location == other.location
+
     def has_own_types(self, name: str) -> bool:
         """Whether the table's lengths and formats only stand for the types of another system."""
         return False
