@@ -6,16 +6,18 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from minisas.model.errors import ProgramError
+from minisas.model.errors import ProgramError, Unsupported
 from minisas.model.files import Files
 from minisas.model.schema import Schema
-from minisas.model.table import Batch, Table
+from minisas.model.table import Batch, MemoryTable, Table
 from minisas.storage.access import writing
 from minisas.storage.engines import Request
-from minisas.storage.library import Library, Recipe, TableWriter
+from minisas.storage.library import Details, Library, Recipe, TableWriter
 from minisas.storage.locks import Locks, is_taken, keeper
 from minisas.storage.staging import Stage
+from minisas.storage.views import is_view
 
+LOCK_PREFIX = ".minisas-lock-"
 _TUNING = "COMPRESS OUTREP OUTENCODING EXTENDOBSCOUNTER POINTOBS FILELOCKS ENABLEDIRECTIO TRANSFERSIZE"
 _OPTIONS = ("ACCESS", "INENCODING", "FILELOCKWAIT", *_TUNING.split())
 
@@ -64,6 +66,27 @@ class DiskLibrary(Library):
 
     def close(self) -> None:
         self.locks.let_go_all(self)
+
+
+class OneFileLibrary(DiskLibrary):
+    """All its members are in one file, and share that file's lock, time and size."""
+
+    def lock_path(self, name: str) -> Path:
+        return self.path.with_name(LOCK_PREFIX + self.path.name)
+
+    def kind(self, name: str) -> str | None:
+        return "" if self.exists(name) else None
+
+    def details(self, name: str) -> Details:
+        if not self.path.exists():
+            return Details()
+        status = self.path.stat()
+        return Details(status.st_mtime, status.st_mtime, self.location, status.st_size)
+
+    def refuse_view(self, schema: Schema) -> None:
+        """The file would lose the mark that tells a view from a table."""
+        if is_view(MemoryTable(schema)):
+            raise Unsupported(f"A view in a library of the {self.engine} engine")
 
 
 class StagedWriter(TableWriter):

@@ -14,7 +14,7 @@ from minisas.model.schema import Schema
 from minisas.model.table import Table
 from minisas.storage import posix, staging
 from minisas.storage.access import reading
-from minisas.storage.disk import DiskLibrary
+from minisas.storage.disk import LOCK_PREFIX, DiskLibrary
 from minisas.storage.engines import Request
 from minisas.storage.library import Details, Library, TableWriter
 from minisas.storage.locks import is_taken
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 PARQUET, _SAS7BDAT = ".parquet", ".sas7bdat"
 _FILE = re.compile(r"([^./\\\0][^/\\\0]*)\.(?:parquet|sas7bdat|xpt)", re.IGNORECASE)
 _SAS_NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,31}")
-_LOCK_PREFIX = ".minisas-lock-"
 _SETTLED = 2 * 10**9  # nanoseconds after which any file system would give a further change another time
 
 
@@ -43,7 +42,7 @@ class FolderLibrary(DiskLibrary):
             raise ProgramError(f"{self.path} is not a folder.", hint="name the folder that holds the tables")
         self._listed: tuple[object, dict[str, list[str]]] = (None, {})
         if not self.read_only and self.path.is_dir():
-            for lock in self.path.glob(f"{_LOCK_PREFIX}*"):
+            for lock in self.path.glob(f"{LOCK_PREFIX}*"):
                 is_taken(lock)
             staging.recover(self.path)
 
@@ -86,7 +85,7 @@ class FolderLibrary(DiskLibrary):
         return existing[-1] if existing else self.path / (name.lower() + PARQUET)
 
     def lock_path(self, name: str) -> Path:
-        return self.path / (_LOCK_PREFIX + self.target(name).stem.lower())
+        return self.path / (LOCK_PREFIX + self.target(name).stem.lower())
 
     def names(self) -> list[str]:
         any_name = self.log.options.text("VALIDMEMNAME").upper() == "EXTEND"

@@ -1,15 +1,13 @@
 """The XLSX engine: a workbook as a library, whose members are its sheets."""
 
-from pathlib import Path
-
 from minisas.model.errors import Unsupported
 from minisas.model.schema import Schema
 from minisas.model.table import Table
 from minisas.storage.access import identity_of
-from minisas.storage.disk import DiskLibrary
+from minisas.storage.disk import OneFileLibrary
 from minisas.storage.engines import Request
 from minisas.storage.interchange.workbook import Choice, Workbook
-from minisas.storage.library import Details, Library, TableWriter
+from minisas.storage.library import Library, TableWriter
 
 _TUNING = ("MIXED", "SCANTEXT", "SCAN_TEXT", "SCANTIME", "USEDATE", "VERSION", "VER", "DBMAX_TEXT", "STRINGDATES")
 
@@ -26,7 +24,7 @@ def open_library(request: Request) -> Library:
     return library
 
 
-class XlsxLibrary(DiskLibrary):
+class XlsxLibrary(OneFileLibrary):
     engine = "XLSX"
     has_names = True
 
@@ -42,9 +40,6 @@ class XlsxLibrary(DiskLibrary):
             self._book = identity_of(self.path, status), Workbook(self.path)
         return self._book[1]
 
-    def lock_path(self, name: str) -> Path:
-        return self.path.with_name(f".minisas-lock-{self.path.name}")
-
     def names(self) -> list[str]:
         book = self._workbook()
         return sorted(sheet.upper() for sheet in book.sheets) if book else []
@@ -52,9 +47,6 @@ class XlsxLibrary(DiskLibrary):
     def exists(self, name: str) -> bool:
         book = self._workbook()
         return bool(book and book.locate(name))
-
-    def kind(self, name: str) -> str | None:
-        return "" if self.exists(name) else None
 
     def open_as(self, name: str, encoding: str) -> Table | None:
         book, rules = self._workbook(), self.log.options.text("VALIDVARNAME")
@@ -68,6 +60,7 @@ class XlsxLibrary(DiskLibrary):
         from minisas.storage.interchange.worksheet import SheetWriter
 
         self.check_writable(name)
+        self.refuse_view(schema)
         book = self._workbook()
         sheet = (book and book.find(name)) or name
         return SheetWriter(self.path, sheet, schema.columns, [each.name for each in schema.columns], self.locked(name))
@@ -80,7 +73,3 @@ class XlsxLibrary(DiskLibrary):
 
     def rename(self, name: str, new_name: str) -> None:
         raise Unsupported("Renaming a sheet")
-
-    def details(self, name: str) -> Details:
-        status = self.path.stat()
-        return Details(status.st_mtime, status.st_mtime, self.location, status.st_size)

@@ -1,15 +1,13 @@
 """The XPORT engine: a transport file as a library. Any change writes the file anew, with its other members."""
 
-from pathlib import Path
-
 from minisas.model.errors import ProgramError, Unsupported
 from minisas.model.schema import Schema
 from minisas.model.table import Batch, Table
 from minisas.model.values import encode
 from minisas.storage import staging
-from minisas.storage.disk import DiskLibrary, StagedWriter
+from minisas.storage.disk import OneFileLibrary, StagedWriter
 from minisas.storage.engines import Request
-from minisas.storage.library import Details, Library, TableWriter
+from minisas.storage.library import Library, TableWriter
 from minisas.storage.sasfiles import transport
 from minisas.storage.sasfiles.transport import TransportFile, TransportTable
 
@@ -20,14 +18,11 @@ def open_library(request: Request) -> Library:
     return XportLibrary(request)
 
 
-class XportLibrary(DiskLibrary):
+class XportLibrary(OneFileLibrary):
     engine = "XPORT"
 
     def file(self) -> TransportFile | None:
         return TransportFile(self.path) if self.path.exists() and self.path.stat().st_size else None
-
-    def lock_path(self, name: str) -> Path:
-        return self.path.with_name(f".minisas-lock-{self.path.name}")
 
     def names(self) -> list[str]:
         if not self.path.exists():
@@ -38,14 +33,12 @@ class XportLibrary(DiskLibrary):
     def exists(self, name: str) -> bool:
         return self.path.exists() and name in self.names()
 
-    def kind(self, name: str) -> str | None:
-        return "" if self.exists(name) else None
-
     def open_as(self, name: str, encoding: str) -> Table | None:
         file = self.file()
         return TransportTable(file, name, encoding, self.schemas) if file and name in file.members else None
 
     def create(self, name: str, schema: Schema) -> TableWriter:
+        self.refuse_view(schema)
         if len(encode(name)) > transport.MAX_NAME:
             raise ProgramError(f"The file name {name} is illegal for a transport file, which allows 8 bytes.")
         for variable in transport.cut_labels(schema):
@@ -57,10 +50,6 @@ class XportLibrary(DiskLibrary):
 
     def delete(self, name: str) -> None:
         _Writer(self, name, None).commit()
-
-    def details(self, name: str) -> Details:
-        status = self.path.stat()
-        return Details(status.st_mtime, status.st_mtime, self.location, status.st_size)
 
 
 class _Writer(StagedWriter):
