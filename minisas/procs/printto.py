@@ -6,6 +6,7 @@ from typing import TextIO
 
 from minisas.context.context import Context, Write
 from minisas.model.errors import ProgramError, Unsupported
+from minisas.model.files import codec_for
 from minisas.model.source import Span
 from minisas.procs.base import Procedure, procedure
 from minisas.syntax.options import Option, OptionList
@@ -21,9 +22,11 @@ class _Routes:
         self._restore: dict[str, tuple[Context, Write]] = {}
 
     def to_file(self, context: Context, stream: str, path: Path, new: bool) -> None:
+        codec = context.settings.encoding
+        errors = "surrogateescape" if codec_for(codec) == "utf-8" else "replace"  # another may lack a character
         try:
             # Always appending, line by line, lets LOG and PRINT share a file and lets a later step read it.
-            file = path.open("a", buffering=1, encoding=context.settings.encoding, errors="surrogateescape")
+            file = path.open("a", buffering=1, encoding=codec, errors=errors)
             if new and path.is_file():
                 file.truncate(0)
         except OSError as error:
