@@ -58,6 +58,7 @@ class Crosstab(NamedTuple):
     rows: Sequence[str]
     columns: Sequence[str]
     cells: Sequence[Sequence[Sequence[str]]]  # by row, column and statistic; empty where there is none
+    numbers: Sequence[Sequence[Sequence[float]]]  # the values behind the cells
     row_align: Align = "<"
     column_align: Align = "<"
 

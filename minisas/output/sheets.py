@@ -34,7 +34,7 @@ def _flat(table: Crosstab) -> Grid:
     fields = [Field(table.row_variable, names, stub=True), Field("", list(table.legend) * len(table.cells), stub=True)]
     for column, name in enumerate((*table.columns, "Total")):
         cells = [text for row in table.cells for text in row[column]]
-        numbers = [float(text) if text.strip(".") else float("nan") for text in cells]
+        numbers = [x for row in table.numbers for x in row[column]]
         fields.append(Field(name, cells, ">", numbers=numbers))
     return Grid(fields, table.caption)
 

@@ -100,6 +100,20 @@ def test_csv_reads_back(job, tmp_path):
     assert rows == [["note", "day", "price"], *([note, "22000", "1,234.5"] for note in HOSTILE)]
 
 
+def test_a_formatted_crosstab_reaches_spreadsheets(job, tmp_path):
+    job.run("data w; do a = 1, 2; b = 1; n = 1500 * a; output; end; ods csv file='a.csv'; ods excel file='a.xlsx';")
+    job.run("proc freq data=w; tables a*b / format=comma8. norow nocol; weight n; run; ods _all_ close;")
+    assert ["1", "Frequency", "1,500", "1,500"] in csv.reader((tmp_path / "a.csv").read_text().splitlines())
+    rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)
+    assert [row[2] for row in rows[-6:]] == pytest.approx([1500, 100 / 3, 3000, 200 / 3, 4500, 100])
+
+
+def test_printto_survives_a_character_that_its_encoding_lacks(tmp_path):
+    with Job(encoding="latin1") as job:
+        job.run(f"proc printto log='{tmp_path}/a.log'; run; %put é€; proc printto; run;")
+    assert b"\n\xe9?\n" in (tmp_path / "a.log").read_bytes()
+
+
 def test_recorded_results_can_be_pickled_and_shown_as_a_fragment(job):
     job.context.output.destinations["NOTEBOOK"] = recorder = Recorder()
     job.run("proc means; proc freq; tables note*day / chisq; proc print; sum price;")

@@ -143,6 +143,7 @@ def _box_blocks(stratum: Stratum) -> Iterator[Block]:
             table.texts(-2, stratum.rows),
             table.texts(-1, stratum.columns),
             texts.tolist(),
+            np.stack([layer.values for layer in layers], axis=-1).tolist(),
             *(alignment(levels.column, table.formats) for levels in table.variables[-2:]),
         )
     yield from missing_note(table, stratum.cells)
