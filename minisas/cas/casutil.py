@@ -11,7 +11,6 @@ from minisas.cas.library import TUNING, CasWriter
 from minisas.cas.partitions import PartitionedTable
 from minisas.cas.sessions import Sessions
 from minisas.cas.sources import Errand, File, Reading
-from minisas.cas.statements import option_group
 from minisas.context.context import Context
 from minisas.functions.clock import local_datetime
 from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
@@ -22,7 +21,7 @@ from minisas.procs.base import Procedure, procedure
 from minisas.procs.display import table_result
 from minisas.procs.members.describing import table_of
 from minisas.storage.facts import Cell
-from minisas.syntax.clauses import TableRef, parse_options, table_option
+from minisas.syntax.clauses import TableRef, option_group, parse_options, table_option
 from minisas.syntax.options import OptionList
 
 _FILE_TYPES = {"AUTO": "", "HDAT": "", "CSV": ".csv", "DELIMITED": ".csv", "EXCEL": ".xlsx"}

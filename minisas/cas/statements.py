@@ -14,10 +14,9 @@ from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
 from minisas.model.source import Statement, span_of
 from minisas.storage.engines import Request
 from minisas.storage.library import Library
-from minisas.syntax.clauses import parse_options
+from minisas.syntax.clauses import LIBREF, option_group, parse_options
 from minisas.syntax.options import Option, OptionList
 
-_LIBREF = re.compile(r"[A-Z_][A-Z0-9_]{0,7}")
 _ACTIONS = ("TERMINATE", "LIST", "LISTSESSIONS", "LISTABOUT", "LISTSESSOPTS", "DISCONNECT", "RECONNECT")
 _SESSION_TUNING = ("TIMEOUT", "LOCALE", "METRICS", "MESSAGELEVEL", "NWORKERS", "MAXTABLEMEM", "APPTAG", "LOGFLUSHTIME")
 _FOLDER_TYPES = ("PATH", "DNFS")
@@ -30,16 +29,6 @@ def _named(statement: Statement, flags: tuple[str, ...] = ()) -> tuple[str, Opti
     is_named = items and items[0].name not in flags and not (items[0].name and items[0].value)
     first = items.pop(0) if is_named else None
     return (first.name or first.text).upper() if first else "", OptionList(items, owner)
-
-
-def option_group(option: Option | None) -> OptionList:
-    """The options within `name=(...)`."""
-    if option is None:
-        return OptionList((), "")
-    if not option.value or not option.value.text.startswith("("):
-        raise option.invalid("options in parentheses").at(option.span)
-    inner = option.value._replace(start=option.value.start + 1, end=option.value.end - 1)
-    return parse_options(inner, f"{option.name}=")
 
 
 def cas(context: Context, statement: Statement) -> None:
@@ -168,7 +157,7 @@ def _add(sessions: Sessions, session_name: str | None, name: str, options: Optio
     creates = options.flag("CREATEDIRECTORY")
     options.accept("SESSION", "SUBDIRS", "SUBDIRECTORIES", "DESC", "DESCRIPTION")
     options.finish()
-    if not path or name == "_ALL_" or "(" in name or (libref and not _LIBREF.fullmatch(libref)):
+    if not path or name == "_ALL_" or "(" in name or (libref and not LIBREF.fullmatch(libref)):
         hint = 'write `caslib name path="folder" libref=name;`, with a libref of up to 8 characters'
         raise ProgramError("Syntax error in the CASLIB statement.", hint=hint, code=SYNTAX_ERROR)
     session = sessions.find(session_name)
@@ -194,7 +183,7 @@ def _add(sessions: Sessions, session_name: str | None, name: str, options: Optio
 
 
 def _assign(context: Context, session: Session, caslib: Caslib, libref: str) -> None:
-    if not _LIBREF.fullmatch(libref):
+    if not LIBREF.fullmatch(libref):
         context.log.note(f"CASLIB {caslib} will not be mapped to a SAS Library, since its name is not a valid libref.")
         return
     context.catalog.assign(libref, CasLibrary(session, caslib.name))

@@ -13,11 +13,12 @@ from minisas.datastep.step import DataStep
 from minisas.macro.includes import INCLUDE
 from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
 from minisas.model.source import Statement
-from minisas.session.interpreter import DATALINES, out_of_order
+from minisas.session.interpreter import DATALINES, OUTSIDE_STEPS, run_fault
 from minisas.session.statements import find_global
 from minisas.session.steps import Work, begin
 from minisas.syntax.datastep import Stmt
 from minisas.syntax.options import UnknownOptions
+from minisas.syntax.parser import out_of_order
 
 # `Names` finds all of these, where binding stops at the first error of a statement.
 _NAMED = re.compile(r"The (function|subroutine|format|informat|option \S+ of an input table)\b")
@@ -94,7 +95,7 @@ class Judge:
             return self._add(step, written)
         if self._adrift or written.vague:
             return self._fragment(written)
-        self._findings.add_error(out_of_order(statement), statement.span)
+        self._findings.add_error(out_of_order(statement, OUTSIDE_STEPS), statement.span)
         return None
 
     def _begin(self, written: Written) -> str | None:
@@ -114,9 +115,7 @@ class Judge:
 
     def _boundary(self, written: Written) -> str | None:
         statement, step = written.statement, self._step
-        word = statement.rest.text.strip().upper()
-        if step and step.work and statement.keyword in ("RUN", "QUIT") and word not in ("", "CANCEL", "QUIT"):
-            error = ProgramError("Syntax error, expecting one of the following: ;, CANCEL.", statement.rest)
+        if step and step.work and statement.keyword in ("RUN", "QUIT") and (error := run_fault(statement)):
             self._judge([error], written)
         # A procedure that is not known may well go on after RUN.
         if not (step and statement.keyword == "RUN" and (step.work is None or step.work.until_quit)):

@@ -12,9 +12,8 @@ from minisas.database.driver import Engine
 from minisas.model.errors import ProgramError, Unsupported, did_you_mean
 from minisas.model.files import Files
 from minisas.model.values import MAX_LENGTH
-from minisas.syntax.clauses import parse_options
+from minisas.syntax.clauses import option_group
 from minisas.syntax.options import Option
-from minisas.syntax.parser import inside
 
 IN_MEMORY = ":memory:"
 _SHORTEST_SECRET = 3  # a shorter password would blot out parts of every word
@@ -80,14 +79,9 @@ class Settings(NamedTuple):
     def of_table(self, options: Iterable[Option]) -> "Settings":
         given = {option.name: option for option in options}
         settings = self.updated({name: option.text for name, option in given.items() if name in _OF_TABLES})
-        lists = {field: _by_column(given[name]) for name, field in _BY_COLUMN.items() if name in given}
+        groups = {field: option_group(given[name]) for name, field in _BY_COLUMN.items() if name in given}
+        lists = {field: {each.name: each.text for each in group} for field, group in groups.items()}
         return settings._replace(**lists)  # type: ignore[arg-type]
-
-
-def _by_column(option: Option) -> dict[str, str]:
-    if option.value is None or not option.value.text.startswith("("):
-        raise option.invalid("a list in parentheses, such as (column='value')")
-    return {each.name: each.text for each in parse_options(inside(option.value), f"{option.name}=")}
 
 
 def is_yes(options: Mapping[str, str], name: str, default: bool = False) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from minisas.database.connection import Connection, DatabaseError
 from minisas.database.layout import DOUBLE, Stored, Value
 from minisas.database.reading import Reader
-from minisas.database.translation.expressions import Expressions, conjuncts
+from minisas.database.translation.expressions import Expressions
 from minisas.database.translation.relation import ROW_NUMBER, Relation
 from minisas.database.translation.values import Untranslatable, canonical, storable
 from minisas.model.options import MAX
@@ -16,7 +16,7 @@ from minisas.model.table import Batch, Table, batch_rows
 from minisas.relational.sort import SortedTable
 from minisas.relational.spill import retained
 from minisas.storage.selection import Remote, Selection
-from minisas.syntax.expressions import Expr
+from minisas.syntax.expressions import Expr, conjuncts
 from minisas.syntax.variables import Name
 
 Otherwise = Callable[[Sequence[int]], Iterator[Batch]]

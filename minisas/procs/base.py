@@ -17,6 +17,7 @@ from minisas.storage.selection import Member, Selection
 from minisas.syntax.clauses import Attributes, By, TableRef, parse_attributes, parse_by, table_option
 from minisas.syntax.expressions import Where, parse_where_statement
 from minisas.syntax.options import OptionList
+from minisas.syntax.parser import out_of_order
 from minisas.syntax.variables import VariableList, expand, positions
 
 
@@ -40,9 +41,7 @@ class Procedure(ABC):
 
     def add(self, statement: Statement) -> None:
         if not statement.keyword:
-            raise ProgramError(
-                "Statement is not valid or it is used out of proper order.", statement.whole, code=SYNTAX_ERROR
-            )
+            raise out_of_order(statement)
         method = getattr(self, f"{statement.keyword.lower()}_statement", None)
         if method is None:
             feature = f"The {statement.keyword} statement of PROC {self.name}"

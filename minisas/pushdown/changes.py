@@ -31,6 +31,7 @@ from minisas.sql.writing import counted
 from minisas.storage.selection import Selection
 from minisas.syntax import sql
 from minisas.syntax.clauses import TableOptions
+from minisas.syntax.expressions import conjuncts
 
 
 def change(execution: Execution, statement: sql.Update | sql.Delete) -> int | None:
@@ -94,7 +95,7 @@ class _Change:
                 raise Untranslatable("cutting a character value")
             changed.add(self._slots[position])
             values.append(assigned(self._dialect, scope[slot], field.value))
-        where = all_of(map(scope.expressions.test, bound.conjuncts(self._query.where)))
+        where = all_of(map(scope.expressions.test, conjuncts(self._query.where)))
         self._attempt.send()
         return send(self._table, self._positions, values, f"WHERE {where}")
 

@@ -28,13 +28,12 @@ from minisas.sql.query import (
     Source,
     Subquery,
     Summary,
-    all_of,
-    conjuncts,
+    inner_parts,
     inputs_of,
     slots_in,
 )
 from minisas.storage.selection import Selection
-from minisas.syntax.expressions import Call, Expr, walk
+from minisas.syntax.expressions import Call, Expr, all_of, conjuncts, walk
 
 Plan = Callable[[Query], Table]
 
@@ -123,7 +122,7 @@ class Attempt:
         """The tests of WHERE that can thin a table before it is sent."""
         own = {output.slot for output in _columns(source)}
         for select in (node for node in nodes(self._part) if isinstance(node, Select)):
-            if any(each is source for each in _inner_parts(select.source)):
+            if any(each is source for each in inner_parts(select.source, [])):
                 tests = (test for test in conjuncts(select.where) if slots_in(test) and own.issuperset(slots_in(test)))
                 return all_of(test for test in tests if not any(isinstance(node, Call) for node in walk(test)))
         return None
@@ -151,12 +150,6 @@ class Attempt:
         )
         self.send()
         return query
-
-
-def _inner_parts(source: Source) -> list[Source]:
-    if isinstance(source, Join) and source.kind == "INNER":
-        return [*_inner_parts(source.left), *_inner_parts(source.right)]
-    return [source]
 
 
 def _label(source: Source) -> str:

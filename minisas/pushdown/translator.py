@@ -9,7 +9,6 @@ from minisas.database.layout import Value
 from minisas.database.translation.conditions import (
     ALWAYS,
     NEVER,
-    OPPOSITES,
     all_of,
     any_of,
     comparable,
@@ -34,11 +33,10 @@ from minisas.sql.query import (
     Source,
     Subquery,
     Summary,
-    conjuncts,
     inputs_of,
     slots_in,
 )
-from minisas.syntax.expressions import Comparison, Expr
+from minisas.syntax.expressions import OPPOSITES, Comparison, Expr, conjuncts
 
 
 class Scope:

@@ -9,7 +9,7 @@ from functools import partial
 from minisas.context.context import Context, Write
 from minisas.macro.blocks import Block
 from minisas.macro.reader import Reader
-from minisas.model.errors import SYNTAX_ERROR, EndOfJob, ProgramError, did_you_mean
+from minisas.model.errors import SYNTAX_ERROR, EndOfJob, ProgramError
 from minisas.model.settings import Settings
 from minisas.model.source import Source, Statement
 from minisas.session.statements import GLOBAL_STATEMENTS, MACRO_STATEMENTS, find_global
@@ -17,17 +17,19 @@ from minisas.session.steps import Step, reporting
 from minisas.session.views import run_view
 from minisas.storage.engines import DATABASES, Request
 from minisas.storage.library import Library
+from minisas.syntax.parser import out_of_order
 
 DATALINES = {"DATALINES", "CARDS", "LINES", "DATALINES4", "CARDS4", "LINES4"}
+OUTSIDE_STEPS = (*GLOBAL_STATEMENTS, "DATA", "PROC", "RUN")
 _ERRORABEND = 5
 _RECURSION_LIMIT = 20000  # for long chains of operators and of ELSE IF
 
 
-def out_of_order(statement: Statement) -> ProgramError:
-    """For a statement outside any step."""
-    hint = did_you_mean(statement.keyword, [*GLOBAL_STATEMENTS, "DATA", "PROC", "RUN"])
-    span = statement.span if statement.keyword else statement.whole
-    return ProgramError("Statement is not valid or it is used out of proper order.", span, hint, SYNTAX_ERROR)
+def run_fault(statement: Statement) -> ProgramError | None:
+    """Of RUN or QUIT: most likely a lost semicolon, which has swallowed the start of the next step."""
+    if statement.rest.text.strip().upper() in ("", "CANCEL", "QUIT"):
+        return None
+    return ProgramError("Syntax error, expecting one of the following: ;, CANCEL.", statement.rest, code=SYNTAX_ERROR)
 
 
 def _open_cas(context: Context, request: Request) -> Library:
@@ -167,16 +169,13 @@ class Interpreter:
             if step.is_data or statement.text.strip():
                 step.add(statement)
         elif statement.text.strip():
-            raise out_of_order(statement)
+            raise out_of_order(statement, OUTSIDE_STEPS)
 
     def _run_statement(self, statement: Statement) -> None:
         word = statement.rest.text.strip().upper()
-        if self.step and word not in ("", "CANCEL", "QUIT"):
-            # Most likely a lost semicolon, which has swallowed the start of the next step.
+        if self.step and (error := run_fault(statement)):
             self.abandon_step()
-            raise ProgramError(
-                "Syntax error, expecting one of the following: ;, CANCEL.", statement.rest, code=SYNTAX_ERROR
-            )
+            raise error
         if self.step and self.step.until_quit and statement.keyword == "RUN" and not word:
             self.step.run()
         elif self.step:
@@ -185,7 +184,7 @@ class Interpreter:
     def _datalines(self, statement: Statement) -> None:
         lines = self.context.reader.datalines(statement.keyword.endswith("4"))
         if self.step is None or not self.step.is_data:
-            raise ProgramError("Statement is not valid or it is used out of proper order.", code=SYNTAX_ERROR)
+            raise out_of_order(statement)
         if self.step.work:
             self.step.work.datalines = lines  # type: ignore[attr-defined]
         self._end_step()

@@ -91,7 +91,7 @@ class Step:
         self.work: Work | None = None
         self._started = time.perf_counter(), time.process_time()
         self._errors_before = context.log.errors
-        self._malformed = False  # one of the statements since the last RUN is
+        self._malformed = False  # one of its statements is, so no later run group runs
         context.log.step_condition = 0
         self._progress = context.state(Activity).begin("DATA step")
         with reporting(context, self.span):

@@ -9,12 +9,12 @@ from minisas.model.schema import NUM, Column, Schema
 from minisas.model.source import Span
 from minisas.model.table import Batch, MemoryTable, Table
 from minisas.sql import query
-from minisas.sql.query import Order, Output, Query, Summary, all_of, inputs_of, slots_in
+from minisas.sql.query import Order, Output, Query, Summary, inputs_of, slots_in
 from minisas.sql.scalars import Place, Scalars, Slots, first_present
 from minisas.sql.scope import Field, Scope
 from minisas.syntax import sql
 from minisas.syntax.clauses import Attributes
-from minisas.syntax.expressions import Comparison, Expr, Number
+from minisas.syntax.expressions import Comparison, Expr, Number, all_of
 from minisas.syntax.variables import Name
 
 _REMERGING = "The query requires remerging summary statistics back with the original data."

@@ -16,12 +16,12 @@ from minisas.native.gather import Positions, take, take_batch
 from minisas.relational.spool import Spool
 from minisas.sql.execution import Execution
 from minisas.sql.operators import Numbered
-from minisas.sql.query import Select, all_of
+from minisas.sql.query import Select
 from minisas.sql.writing import changing, checked, counted, rewrite
 from minisas.storage.selection import Member, choose_columns
 from minisas.syntax import sql
 from minisas.syntax.clauses import TableOptions
-from minisas.syntax.expressions import DateLiteral, Expr, Number, String
+from minisas.syntax.expressions import DateLiteral, Expr, Number, String, all_of
 from minisas.syntax.variables import Name
 
 _NUMBER = "?number"  # an extra column, which counts the rows

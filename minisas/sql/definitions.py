@@ -21,6 +21,7 @@ from minisas.syntax import sql
 from minisas.syntax.clauses import TableRef
 from minisas.syntax.expressions import parse_where, walk
 from minisas.syntax.options import OptionList
+from minisas.syntax.parser import quote
 from minisas.syntax.sql_parser import parse_sql
 from minisas.syntax.variables import Name
 
@@ -243,17 +244,14 @@ def _describe_view(context: Context, member: Member) -> None:
 
 
 def _definition(member: Member, schema: Schema) -> list[str]:
-    def quoted(text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
-
     def defined(column: Column) -> str:
         words = [column.name, f"char({column.length})" if column.type is CHAR else "num"]
         words += [
             f"{field}={spec}" for field, spec in (("format", column.format), ("informat", column.informat)) if spec
         ]
-        return " ".join([*words, f"label={quoted(column.label)}"] if column.label else words)
+        return " ".join([*words, f"label={quote(column.label)}"] if column.label else words)
 
-    options = f"( label={quoted(schema.label)} )" if schema.label else ""
+    options = f"( label={quote(schema.label)} )" if schema.label else ""
     columns = ",\n".join(f"   {defined(column)}" for column in schema.columns)
     indexes = [
         f"create {'unique ' * index.unique}index {index.name} on {member}({','.join(index.columns)});"

@@ -17,10 +17,9 @@ from minisas.sql.operators import Chained, Computed, Limited, Picked, Repeated, 
 from minisas.sql.query import Order, Query, Select, SetOperation, Subquery, Summary
 from minisas.sql.scalars import Scalars
 from minisas.sql.sources import Sources
-from minisas.syntax.expressions import Comparison, Number, Unary
+from minisas.syntax.expressions import OPPOSITES, Comparison, Number, Unary
 from minisas.syntax.variables import Name
 
-_OPPOSITES = {"EQ": "NE", "NE": "EQ", "LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT"}
 # How many copies of a row remain, from how many each side has.
 _COPIES: dict[tuple[str, bool], Callable[..., Any]] = {
     ("EXCEPT", False): lambda left, right: right == 0,
@@ -127,7 +126,7 @@ class Planner:
             return self._any(table, [*outer, subquery.operand], subquery.operator, found, slot)
         # ALL holds unless there is a value for which the opposite does.
         failed = runtime.new_slot()
-        table = self._any(table, [*outer, subquery.operand], _OPPOSITES[subquery.operator], found, failed)
+        table = self._any(table, [*outer, subquery.operand], OPPOSITES[subquery.operator], found, failed)
         return Computed(runtime, table, [(slot, Unary("NOT", Name(failed.name, _NOWHERE), _NOWHERE))])
 
     def _any(self, table: Table, slots: Sequence[str], operator: str, found: Table, mark: Column) -> Table:

@@ -5,14 +5,13 @@ nodes of `syntax.expressions`, and each `Name` in them is a slot: one of the FRO
 its `definitions`, or one of an enclosing query.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from minisas.model.schema import Column
 from minisas.model.source import Span
 from minisas.model.table import Table
-from minisas.syntax.expressions import Binary, Expr, walk
+from minisas.syntax.expressions import Expr, conjuncts, walk
 from minisas.syntax.variables import Name
 
 
@@ -113,17 +112,14 @@ def inputs_of(definition: Definition) -> list[str]:
             return slots_in(expression)
 
 
-def conjuncts(condition: Expr | None) -> Iterator[Expr]:
-    if isinstance(condition, Binary) and condition.operator == "AND":
-        yield from conjuncts(condition.left)
-        yield from conjuncts(condition.right)
-    elif condition is not None:
-        yield condition
-
-
-def all_of(conditions: Iterable[Expr]) -> Expr | None:
-    found = list(conditions)
-    return reduce(lambda left, right: Binary("AND", left, right, right.span), found) if found else None
+def inner_parts(source: Source, tests: list[Expr]) -> Iterator[Source]:
+    """The tables under inner joins, whose conditions are added to `tests`."""
+    if isinstance(source, Join) and source.kind == "INNER":
+        yield from inner_parts(source.left, tests)
+        yield from inner_parts(source.right, tests)
+        tests += conjuncts(source.condition)
+    else:
+        yield source
 
 
 def with_names(node: Any, replace: Callable[[Name], Expr]) -> Any:

@@ -21,14 +21,13 @@ from minisas.sql.query import (
     Source,
     Subquery,
     Summary,
-    all_of,
-    conjuncts,
+    inner_parts,
     inputs_of,
     slots_in,
     with_names,
 )
 from minisas.storage.selection import Selection
-from minisas.syntax.expressions import Between, Call, Comparison, Expr, walk
+from minisas.syntax.expressions import Between, Call, Comparison, Expr, all_of, conjuncts, walk
 from minisas.syntax.variables import Name
 
 _ROW_NUMBER = "the row's number"  # stands among the slots that a test reads, so that it is moved to no table
@@ -105,7 +104,7 @@ class Sources:
 
     def _inner(self, source: Source, tests: list[Expr], domain: Table | None, ordered: bool) -> Table:
         """Inner joins and commas form one list of tables, with one list of tests."""
-        parts = list(_inner_parts(source, tests))
+        parts = list(inner_parts(source, tests))
         # An outer join whose ON reads the enclosing query needs the domain itself.
         holder = next((part for part in parts if domain and self._is_correlated(part)), None)
         tables = [self._part(part, tests, domain if part is holder else None, ordered) for part in parts]
@@ -268,16 +267,6 @@ def _limits(test: Expr) -> list[tuple[list[Expr], list[Expr]]]:
     if isinstance(test, Comparison) and test.operator in ("LT", "LE", "GT", "GE"):
         return [([test.left], [test.right]) if test.operator[0] == "L" else ([test.right], [test.left])]
     return []
-
-
-def _inner_parts(source: Source, tests: list[Expr]) -> Iterator[Source]:
-    """The tables under inner joins, whose conditions are added to `tests`."""
-    if isinstance(source, Join) and source.kind == "INNER":
-        yield from _inner_parts(source.left, tests)
-        yield from _inner_parts(source.right, tests)
-        tests += conjuncts(source.condition)
-    else:
-        yield source
 
 
 def _conditions(source: Source) -> Iterator[Expr]:

@@ -9,7 +9,7 @@ from minisas.model.source import Span, Statement
 from minisas.model.values import MAX_LENGTH, MAX_NAME
 from minisas.syntax.expressions import Where, parse_where
 from minisas.syntax.options import Option, OptionList
-from minisas.syntax.parser import Grammar, Token, inside, unquote
+from minisas.syntax.parser import QUOTED, Grammar, Token, inside, unquote
 from minisas.syntax.variables import (
     CommonBuilder,
     Name,
@@ -22,6 +22,7 @@ from minisas.syntax.variables import (
     positions,
 )
 
+LIBREF = re.compile(r"[A-Z_][A-Z0-9_]{0,7}")
 Renames = tuple[tuple[Name, Name], ...]
 
 
@@ -105,7 +106,7 @@ def _length(token: Token) -> tuple[Type, int]:
 
 
 def _label_text(text: str | None) -> str:
-    quoted = text and re.fullmatch(r"""'(?:[^']|'')*'|"(?:[^"]|"")*\"""", text)
+    quoted = text and re.fullmatch(QUOTED, text)
     return (unquote(text or "") if quoted else " ".join((text or "").split())).rstrip()[:256]
 
 
@@ -249,6 +250,15 @@ _CLAUSES = Grammar(
 def parse_options(span: Span | None, owner: str) -> OptionList:
     """Slashes and commas between options are skipped."""
     return OptionList(_CLAUSES.parse("options", span) if span else (), owner)
+
+
+def option_group(option: Option | None) -> OptionList:
+    """The options within `name=(...)`."""
+    if option is None:
+        return OptionList((), "")
+    if not option.value or not option.value.text.startswith("("):
+        raise option.invalid("options in parentheses").at(option.span)
+    return parse_options(inside(option.value), f"{option.name}=")
 
 
 def parse_table(span: Span) -> TableRef:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
@@ -126,6 +126,21 @@ def walk(node: object) -> Iterator[Any]:
             pending += reversed(node)
 
 
+def conjuncts(condition: Expr | None) -> Iterator[Expr]:
+    """The operands of its ANDs, in order."""
+    pending = [condition]
+    while pending:
+        if isinstance(node := pending.pop(), Binary) and node.operator == "AND":
+            pending += node.right, node.left
+        elif node is not None:
+            yield node
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr | None:
+    found = list(conditions)
+    return reduce(lambda left, right: Binary("AND", left, right, right.span), found) if found else None
+
+
 _LARGEST_MIDDLE = 20_000  # nodes
 _OPERATORS = {
     **dict.fromkeys(["|", "!", "¦"], "OR"),
@@ -143,7 +158,8 @@ _COMPARISONS = {
     "<": "LT",
     ">": "GT",
 }
-_OPPOSITES = {"EQ": "NE", "NE": "EQ", "LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT"}
+OPPOSITES = {"EQ": "NE", "NE": "EQ", "LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT"}
+MIRRORED = {"EQ": "EQ", "NE": "NE", "LT": "GT", "GT": "LT", "LE": "GE", "GE": "LE"}  # with the sides swapped
 
 
 def _comparison_operator(token: Token) -> str:
@@ -151,7 +167,7 @@ def _comparison_operator(token: Token) -> str:
     written = "".join(token.rstrip(":").split()).upper()
     plain = re.sub("^(?:NOT|[~^¬])", "", written)
     operator = _COMPARISONS.get(plain, plain)
-    return operator if plain == written else _OPPOSITES[operator]
+    return operator if plain == written else OPPOSITES[operator]
 
 
 def _number(token: Token) -> Number:
@@ -198,7 +214,7 @@ class ExpressionBuilder(CommonBuilder):
 
     def qualified_name(self, children: list[Any]) -> Expr:
         qualifier, _, name = children[0].partition(".")
-        return Name(unquote(name), children[0].span, qualifier.strip().upper())
+        return Name(unquote(name.strip()), children[0].span, qualifier.strip().upper())
 
     def parenthesized(self, children: list[Any]) -> Any:
         return children[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported, did_you_mean
 from minisas.model.options import MAX
 from minisas.model.source import Span
+from minisas.model.values import decode
 from minisas.syntax.parser import unquote
 
 _MULTIPLES = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
@@ -27,7 +28,7 @@ class Option(NamedTuple):
             raise ProgramError(f"The option {self.name} needs a value.", self.span, code=SYNTAX_ERROR)
         text = self.value.text
         if re.fullmatch(r"""(['"])(?:[0-9A-Fa-f]{2})+\1[xX]""", text):
-            return bytes.fromhex(unquote(text)).decode("utf-8", "surrogateescape")
+            return decode(bytes.fromhex(unquote(text)))
         return unquote(text)
 
     @property

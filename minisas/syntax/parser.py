@@ -2,20 +2,21 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minisas.model.cache import cached
-from minisas.model.errors import SYNTAX_ERROR, ProgramError
-from minisas.model.source import Span
+from minisas.model.errors import SYNTAX_ERROR, ProgramError, did_you_mean
+from minisas.model.source import Span, Statement
 
 if TYPE_CHECKING:
     from lark import Lark
 
 _PACKAGE = Path(__file__).parent.parent
+QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""  # a pattern
 _BLANKS = re.compile(r"\s*")
 _WORD = re.compile(r"\w+")
 _BRACKET_OR_STRING = re.compile(r"""[(\[{]|[)\]}]|'[^']*'|"[^"]*\"""")
@@ -148,6 +149,12 @@ class _Scanner:
         return "UNKNOWN", word.end() if word else position + 1
 
 
+def out_of_order(statement: Statement, keywords: Iterable[str] = ()) -> ProgramError:
+    """For a statement that cannot stand where it does. The hint is one of the `keywords` that could."""
+    span, hint = statement.span if statement.keyword else statement.whole, did_you_mean(statement.keyword, keywords)
+    return ProgramError("Statement is not valid or it is used out of proper order.", span, hint, SYNTAX_ERROR)
+
+
 def group_end(text: str, start: int, end: int) -> int | None:
     """Where the bracket that opens at `start` has been closed."""
     depth = 0
@@ -163,9 +170,13 @@ def inside(group: Span) -> Span:
     return Span(group.within, group.start + 1, group.end - 1)
 
 
+def quote(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 def unquote(text: str) -> str:
     """The content of a quoted string or name literal; other text as it is. A line break inside quotes is dropped."""
     if not text.startswith(("'", '"')):
         return str(text)
-    quote = text[0]
-    return text[1 : text.rindex(quote)].replace(quote * 2, quote).replace("\r", "").replace("\n", "")
+    mark = text[0]
+    return text[1 : text.rindex(mark)].replace(mark * 2, mark).replace("\r", "").replace("\n", "")

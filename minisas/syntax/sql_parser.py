@@ -6,7 +6,7 @@ from typing import Any
 from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
 from minisas.model.schema import CHAR, NUM, FormatSpec
 from minisas.model.source import Span
-from minisas.model.values import MAX_LENGTH
+from minisas.model.values import MAX_LENGTH, decode
 from minisas.syntax import sql
 from minisas.syntax.clauses import TableRef, table_of
 from minisas.syntax.expressions import Call, Case, Comparison, Expr, ExpressionBuilder, Number, String, Unary
@@ -101,7 +101,7 @@ class _QueryBuilder(ExpressionBuilder):
         given = {token.type: token for token in tokens}
         separator = unquote(given["STRING"]) if "STRING" in given else None
         if separator is not None and given["STRING"][-1] in "xX":
-            separator = self.constant([given["STRING"]]).value.decode("utf-8", "surrogateescape")  # type: ignore[attr-defined]
+            separator = decode(self.constant([given["STRING"]]).value)  # type: ignore[attr-defined]
         trimming = given.get("TRIMMING", "").upper()
         return sql.HostVariable(first, "THROUGH" in given, last[0] if last else None, separator, trimming)
 
@@ -132,10 +132,6 @@ class _QueryBuilder(ExpressionBuilder):
 
     def key(self, children: Children) -> sql.Key:
         return sql.Key(children[0], (children[1] or "").upper().startswith("DESC"))
-
-    def qualified_name(self, children: Children) -> Expr:
-        qualifier, _, name = children[0].partition(".")
-        return Name(unquote(name.strip()), children[0].span, qualifier.strip().upper())
 
     def scalar_subquery(self, children: Children) -> Expr:
         return sql.SubqueryTest("VALUE", children[0], _first_span(children[0]))

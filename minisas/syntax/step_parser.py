@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, NamedTuple
 
-from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported, did_you_mean
+from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
 from minisas.model.source import Span, Statement
 from minisas.syntax import datastep as ast
 from minisas.syntax.clauses import (
@@ -18,8 +17,8 @@ from minisas.syntax.clauses import (
 )
 from minisas.syntax.datastep import GRAMMAR, Stmt
 from minisas.syntax.expressions import parse_where_statement
-from minisas.syntax.parser import Token, group_end, inside
-from minisas.syntax.variables import Name, name_of
+from minisas.syntax.parser import Token, group_end, inside, out_of_order
+from minisas.syntax.variables import Name, VariableItem, name_of
 
 _HEAD = re.compile(r"""\s*(?:[a-z_]\w*(\.[a-z_]\w*)?|'(?:[^']|'')*'n|"(?:[^"]|"")*"n)\s*""", re.IGNORECASE)
 _NEXT = re.compile(r"\s*(.?)", re.DOTALL)
@@ -102,13 +101,12 @@ def _retain(statement: Statement) -> Stmt:
     groups: list[Any] = []
     names: list[Any] = []
     for item in GRAMMAR.parse("retain", statement.rest):
-        if isinstance(item, Token) or hasattr(item, "value") or hasattr(item, "kind"):
-            groups.append(
-                (tuple(names), GRAMMAR.parse("initials", inside(item.span)) if isinstance(item, Token) else item)
-            )
-            names = []
-        else:
+        if isinstance(item, VariableItem):
             names.append(item)
+        else:
+            initial = GRAMMAR.parse("initials", inside(item.span)) if isinstance(item, Token) else item
+            groups.append((tuple(names), initial))
+            names = []
     return ast.Retain((*groups, (tuple(names), None)) if names else tuple(groups), statement.span)
 
 
@@ -142,9 +140,10 @@ def _array(statement: Statement) -> Stmt:
     )
 
 
-def _from(module: str) -> Callable[[Statement], Stmt]:
-    """A family of statements with a grammar of its own, loaded when first met."""
-    return lambda statement: import_module(f"minisas.syntax.{module}").parse_statement(statement)
+def _records(statement: Statement) -> Stmt:
+    from minisas.syntax.records import parse_statement
+
+    return parse_statement(statement)
 
 
 _SIMPLE: dict[str, Callable[[Statement], Stmt]] = {
@@ -152,7 +151,7 @@ _SIMPLE: dict[str, Callable[[Statement], Stmt]] = {
     **dict.fromkeys(["SET", "MERGE", "UPDATE", "MODIFY"], _read_tables),
     **dict.fromkeys(ATTRIBUTE_STATEMENTS, lambda s: ast.Declaration(parse_attributes(s), s.span)),
     **dict.fromkeys(["KEEP", "DROP"], lambda s: ast.Choose(s.keyword == "KEEP", parse_variables(s.rest), s.span)),
-    **dict.fromkeys(["ERROR", "FILE", "INFILE", "INPUT", "LIST", "LOSTCARD", "PUT", "PUTLOG"], _from("records")),
+    **dict.fromkeys(["ERROR", "FILE", "INFILE", "INPUT", "LIST", "LOSTCARD", "PUT", "PUTLOG"], _records),
     "ABORT": _abort,
     "ARRAY": _array,
     "BY": lambda s: ast.ByStatement(parse_by(s.rest), s.span),
@@ -226,9 +225,7 @@ class StepParser:
         elif keyword in _UNSUPPORTED:
             raise Unsupported(f"The {keyword} statement", statement.span)
         elif statement.whole.text.strip():
-            hint = None if keyword in _STRUCTURAL else did_you_mean(keyword, [*KEYWORDS, "RUN"])
-            span = statement.span if keyword else statement.whole
-            raise _syntax_error("Statement is not valid or it is used out of proper order.", span, hint)
+            raise out_of_order(statement, () if keyword in _STRUCTURAL else [*KEYWORDS, "RUN"])
 
     def _if(self, body: list[Stmt], statement: Statement) -> None:
         try:

@@ -3,10 +3,10 @@
 from minisas.model.values import decode, order_key
 from minisas.syntax import expressions as ast
 from minisas.syntax.expressions import Expr
+from minisas.syntax.parser import quote
 from minisas.syntax.variables import Name
 
 _SIGNS = {"EQ": "=", "NE": " not = ", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
-_MIRRORED = {"LT": "GT", "LE": "GE", "GT": "LT", "GE": "LE"}
 _WORDS = {"LIKE": "like", "CONTAINS": "contains", "SOUNDS_LIKE": "=*"}
 _CONSTANTS = (ast.Number, ast.String, ast.DateLiteral)
 
@@ -14,9 +14,9 @@ _CONSTANTS = (ast.Number, ast.String, ast.DateLiteral)
 def logged(node: Expr) -> str:
     match node:
         case ast.String(value):
-            return _quoted(decode(value).rstrip(" ") or " ")
+            return quote(decode(value).rstrip(" ") or " ")
         case ast.DateLiteral(text, kind):
-            return _quoted(text.upper()) + kind
+            return quote(text.upper()) + kind
         case ast.Number(value) if value == value:
             return f"{value:.12g}".upper()
         case ast.Binary("AND" | "OR" as operator):
@@ -37,10 +37,6 @@ def logged(node: Expr) -> str:
     return _test(node) or "".join(node.span.text.split())
 
 
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
 def _test(node: Expr, negation: str = "") -> str:
     """For the operators that are words, and that take their NOT inside."""
     match node:
@@ -52,7 +48,7 @@ def _test(node: Expr, negation: str = "") -> str:
                 return logged(ast.Comparison("NE" if negation else "EQ", operand, values[0], node.span, truncated))
             return f"{_operand(operand)} {negation}in{':' * truncated} ({', '.join(listed)})"
         case ast.TextTest(operator, operand, pattern, _, escape):
-            tail = f" escape {_quoted(decode(escape))}" if escape else ""
+            tail = f" escape {quote(decode(escape))}" if escape else ""
             return f"{_operand(operand)} {negation}{_WORDS[operator]} {_operand(pattern)}{tail}"
         case ast.Call("MISSING", (operand,)) if operand and node.span == operand.span:
             return f"{_operand(operand)} is {negation}null"
@@ -66,7 +62,7 @@ def _operand(node: Expr) -> str:
 
 def _variable_first(test: ast.Comparison) -> ast.Comparison:
     if isinstance(test.left, _CONSTANTS) and not isinstance(test.right, _CONSTANTS):
-        return test._replace(operator=_MIRRORED.get(test.operator, test.operator), left=test.right, right=test.left)
+        return test._replace(operator=ast.MIRRORED[test.operator], left=test.right, right=test.left)
     return test
 
 

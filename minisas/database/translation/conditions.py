@@ -10,10 +10,9 @@ from minisas.database.dialect import Dialect, text_of
 from minisas.database.layout import DOUBLE, INTEGER, NUMBERS, TEXT, Value
 from minisas.database.translation.values import Untranslatable, canonical, constant, literal, number, padded
 from minisas.model.values import MISSING, decode, order_key
+from minisas.syntax.expressions import MIRRORED
 
 ALWAYS, NEVER = "1 = 1", "1 = 0"
-OPPOSITES = {"EQ": "NE", "NE": "EQ", "LT": "GE", "GE": "LT", "GT": "LE", "LE": "GT"}
-_MIRRORED = {"EQ": "EQ", "NE": "NE", "LT": "GT", "GT": "LT", "LE": "GE", "GE": "LE"}
 _SIGNS = {"EQ": "=", "NE": "<>", "LT": "<", "LE": "<=", "GT": ">", "GE": ">="}
 _MOST_RANGES = 50
 
@@ -39,7 +38,7 @@ def compare(dialect: Dialect, how: str, a: Value, b: Value) -> str:
     if a.is_text != b.is_text:
         raise Untranslatable("comparing a number with a string")
     if a.constant is not None and b.constant is None:
-        return compare(dialect, _MIRRORED[how], b, a)
+        return compare(dialect, MIRRORED[how], b, a)
     if b.constant is not None and how in ("EQ", "NE"):
         return among(dialect, a, [b], how == "EQ")
     if a.is_text and how not in ("EQ", "NE") and not (a.printable and b.printable):
@@ -48,7 +47,7 @@ def compare(dialect: Dialect, how: str, a: Value, b: Value) -> str:
         return _with_number(dialect, how, a, b)
     a, b = comparable(dialect, a, b)
     if how in ("GT", "GE"):
-        how, a, b = _MIRRORED[how], b, a
+        how, a, b = MIRRORED[how], b, a
     if how == "EQ":
         return _equal(dialect, a, b)
 

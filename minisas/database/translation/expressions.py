@@ -5,17 +5,7 @@ from typing import Any
 
 from minisas.database.dialect import Dialect
 from minisas.database.layout import DATE, DATETIME, DOUBLE, INTEGER, TEXT, Value
-from minisas.database.translation.conditions import (
-    ALWAYS,
-    NEVER,
-    OPPOSITES,
-    all_of,
-    among,
-    any_of,
-    compare,
-    is_missing,
-    joined,
-)
+from minisas.database.translation.conditions import ALWAYS, NEVER, all_of, among, any_of, compare, is_missing, joined
 from minisas.database.translation.values import Untranslatable, alike, canonical, constant, number, one_of
 from minisas.formats.literals import literal_value
 from minisas.functions.host import Host
@@ -25,7 +15,7 @@ from minisas.model.table import Batch
 from minisas.model.values import MISSING, decode
 from minisas.native.rowwise import Projection
 from minisas.syntax import expressions as ast
-from minisas.syntax.expressions import Expr, walk
+from minisas.syntax.expressions import OPPOSITES, Expr, walk
 from minisas.syntax.variables import Name
 
 _LONGEST_SQL = 100_000  # an operand is often written twice, so that nesting can double the text again and again
@@ -33,15 +23,6 @@ _LONGEST_RANGE = 1000
 _FUNCTIONS = ("ABS", "COALESCE", "DATEPART", "DAY", "LEFT", "MONTH", "STRIP", "TRIM", "TRIMN", "YEAR")
 _STEADY = ("PUT", "INPUT", "DATE", "DATETIME", "TIME", "TODAY")
 _ARITHMETIC = ("+", "-", "*", "/")
-
-
-def conjuncts(condition: Expr | None) -> Iterator[Expr]:
-    pending = [condition]
-    while pending:
-        if isinstance(node := pending.pop(), ast.Binary) and node.operator == "AND":
-            pending += node.right, node.left
-        elif node is not None:
-            yield node
 
 
 class Expressions:

@@ -7,11 +7,10 @@ from minisas.functions.filerefs import file_options
 from minisas.model.errors import SYNTAX_ERROR, ProgramError
 from minisas.model.source import Span, Statement
 from minisas.syntax.clauses import parse_options
-from minisas.syntax.parser import unquote
+from minisas.syntax.parser import QUOTED, unquote
 
-_STRING = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""
 _PARTS = rf"""(?x)\s* (?P<name>[\w\#$@]+) \s* (?P<device>[A-Za-z]\w*\b(?!\s*=))? \s*
-    (?P<targets>{_STRING} | \((?:{_STRING}|[\w\s,])*\))?"""
+    (?P<targets>{QUOTED} | \((?:{QUOTED}|[\w\s,])*\))?"""
 
 
 def filename(context: Context, statement: Statement) -> None:
@@ -45,7 +44,7 @@ def _run(context: Context, span: Span) -> None:
 def _targets(context: Context, text: str) -> list[str]:
     """A concatenation lists paths and other filerefs."""
     targets: list[str] = []
-    for item in re.findall(rf"{_STRING}|\w+", text):
+    for item in re.findall(rf"{QUOTED}|\w+", text):
         targets += [unquote(item)] if item[0] in "'\"" else context.files.fileref(item).targets
     return targets
 

@@ -1,6 +1,5 @@
 """LIBNAME and LOCK."""
 
-import re
 from collections.abc import Mapping
 
 from minisas.context.context import Context
@@ -9,10 +8,9 @@ from minisas.model.source import Statement
 from minisas.storage.concatenated import ConcatenatedLibrary
 from minisas.storage.library import Library
 from minisas.storage.selection import Member
-from minisas.syntax.clauses import parse_options, parse_table
+from minisas.syntax.clauses import LIBREF, parse_options, parse_table
 from minisas.syntax.options import Option
 
-_LIBREF = re.compile(r"[A-Z_][A-Z0-9_]{0,7}")
 _SYSTEM = ("WORK", "SAMPLES", "SASHELP")  # `_ALL_ CLEAR` leaves them
 _LOCK_NOT_AVAILABLE, _LOCKED_ALREADY = 70031, -630099
 
@@ -29,7 +27,7 @@ def libname(context: Context, statement: Statement) -> None:
 
 
 def _libname(context: Context, items: list[Option]) -> None:
-    if not items or items[0].value or not _LIBREF.fullmatch(items[0].name):
+    if not items or items[0].value or not LIBREF.fullmatch(items[0].name):
         hint = "a libref is a name of up to 8 characters"
         name, span = (items[0].span.text, items[0].span) if items else ("", None)
         raise ProgramError(f"{name or 'The libref'} is not a valid SAS name.", span, hint, SYNTAX_ERROR)

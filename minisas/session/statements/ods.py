@@ -15,9 +15,10 @@ from minisas.output.selection import Selection
 from minisas.session.statements.ods_output import capture
 from minisas.syntax.clauses import parse_options
 from minisas.syntax.options import Option, OptionList
-from minisas.syntax.parser import inside, unquote
+from minisas.syntax.parser import QUOTED, inside, unquote
 
 _HEAD = re.compile(r"\s*([\w.]+)(?:\s*\(\s*(?:id\s*=\s*)?(\w+)\s*\))?", re.IGNORECASE)
+_VALUE = re.compile(rf"({QUOTED}|[^(]*)\s*(\(.*\))?", re.DOTALL)
 _DEFAULT_FILES = {"HTML": "sashtml.htm", "HTML5": "sashtml.htm", "EXCEL": "sasexcl.xlsx", "CSV": "sascsv.csv"}
 _DEFAULT_FILES |= {"CSVALL": "csvall.csv", LISTING: ""}
 _ALIASES = {"HTML4": "HTML", "HTML3": "HTML", "TAGSETS.CSV": "CSV", "TAGSETS.CSVALL": "CSVALL"}
@@ -140,8 +141,7 @@ def _accept_styling(options: OptionList) -> None:
 def _group(option: Option) -> re.Match[str]:
     """An option's value as what stands before a closing `(...)`, and that group."""
     value = option.value or option.span
-    match = re.compile(r"""('(?:[^']|'')*'|"(?:[^"]|"")*"|[^(]*)\s*(\(.*\))?""", re.DOTALL)
-    found = match.match(value.within.text, value.start, value.end)
+    found = _VALUE.match(value.within.text, value.start, value.end)
     assert found is not None
     return found
 

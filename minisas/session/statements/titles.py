@@ -5,18 +5,18 @@ import re
 from minisas.context.context import Context
 from minisas.model.errors import SYNTAX_ERROR, ProgramError
 from minisas.model.source import Statement
-from minisas.syntax.parser import unquote
+from minisas.model.values import decode
+from minisas.syntax.parser import QUOTED, unquote
 
 _LINES = 10
-_STRING = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""
 _SETTINGS = (
     "a|angle|bc|bcolor|blank|bo|box|bs|bspace|c|color|d|draw|f|font|h|height|j|justify|la|langle|link|ls|lspace|m|move"
     "|r|rotate|u|underlin|underline|alt"
 )
 _UNIT = r"(?:\s+(?:pt|pct|in|cm|cells?)\b)?"
 _PIECE = re.compile(
-    rf"""(?P<blanks>\s*)(?:(?P<string>{_STRING})(?P<hex>x\b)?
-    | (?P<setting>{_SETTINGS})\s*=\s*(?:{_STRING}|\([^)]*\)|[^\s'"]+){_UNIT}
+    rf"""(?P<blanks>\s*)(?:(?P<string>{QUOTED})(?P<hex>x\b)?
+    | (?P<setting>{_SETTINGS})\s*=\s*(?:{QUOTED}|\([^)]*\)|[^\s'"]+){_UNIT}
     | (?P<flag>bold|italic|wrap)\b(?=.*['"])
     | (?P<word>\S[^\s'"]*))""",
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
@@ -50,7 +50,7 @@ def _text(source: str) -> str:
             continue
         part = piece["word"] or unquote(piece["string"])
         if piece["hex"] and re.fullmatch(r"([0-9A-Fa-f]{2})+", part):
-            part = bytes.fromhex(part).decode("utf-8", "surrogateescape")
+            part = decode(bytes.fromhex(part))
         between = gap or (piece["blanks"] if piece["word"] or after_word else "")
         text += (between if text else "") + part
         gap, after_word = "", bool(piece["word"])

@@ -9,12 +9,12 @@ from minisas.model.schema import CHAR, Column, FormatSpec, Schema
 from minisas.model.table import Batch, MemoryTable, Table
 from minisas.model.values import decode, encode
 from minisas.native.rowwise import Filter
-from minisas.sql.query import all_of, conjuncts, slots_in
+from minisas.sql.query import slots_in
 from minisas.storage.facts import Cell, value_of
 from minisas.storage.library import Library
 from minisas.storage.selection import Member, Narrowable
 from minisas.storage.views import SYSTEM_VIEWS, SystemViews
-from minisas.syntax.expressions import Comparison, Expr, String
+from minisas.syntax.expressions import Comparison, Expr, String, all_of, conjuncts
 from minisas.syntax.variables import Name
 
 T = TypeVar("T")
