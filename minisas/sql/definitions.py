@@ -9,12 +9,13 @@ from minisas.context.context import Context
 from minisas.model.arrays import shortened
 from minisas.model.errors import ProgramError, Unsupported
 from minisas.model.schema import CHAR, Column, Constraint, Index, Schema
-from minisas.model.source import span_of
+from minisas.model.source import Span, span_of
 from minisas.model.table import Batch, MemoryTable, Table
 from minisas.sql.binder import with_changes
 from minisas.sql.execution import Execution
 from minisas.sql.operators import Picked
 from minisas.sql.writing import changing, checked, rewrite
+from minisas.storage.indexes import defined_note, with_index
 from minisas.storage.selection import Member
 from minisas.storage.views import View, member_type, view_of
 from minisas.syntax import sql
@@ -26,6 +27,7 @@ from minisas.syntax.sql_parser import parse_sql
 from minisas.syntax.variables import Name
 
 _PREFIXES = {"NOT NULL": "NM", "UNIQUE": "UN", "PRIMARY KEY": "PK", "CHECK": "CK"}  # of the names that SAS makes up
+_KEYS = ("UNIQUE", "PRIMARY KEY")  # the constraints that have an index
 
 
 def create_as(execution: Execution, statement: sql.CreateAs, may_recurse: bool) -> int:
@@ -99,8 +101,17 @@ def with_rule(schema: Schema, rule: sql.Rule) -> Schema:
     names = [node for node in walk(where.condition) if isinstance(node, Name)] if where else rule.columns
     columns = _spelled(schema, names)
     constraint = Constraint(name, rule.kind, columns, where.text if where else "", rule.message)
-    indexes = (Index(name, columns, unique=True),) if rule.kind in ("UNIQUE", "PRIMARY KEY") else ()
-    return replace(schema, constraints=(*schema.constraints, constraint), indexes=schema.indexes + indexes)
+    if rule.kind in _KEYS:
+        schema = _with_key(schema, Index(name, columns, unique=True), rule.span)
+    return replace(schema, constraints=(*schema.constraints, constraint))
+
+
+def _with_key(schema: Schema, key: Index, span: Span) -> Schema:
+    """A constraint's index takes the place of one that has its name and its columns."""
+    others = tuple(index for index in schema.indexes if index.name.upper() != key.name.upper())
+    if any(index not in others and index.columns != key.columns for index in schema.indexes):
+        raise ProgramError(f"An index named {key.name} already exists, on other columns.", span)
+    return replace(schema, indexes=(*others, key))
 
 
 def _spelled(schema: Schema, names: Iterable[Name]) -> tuple[str, ...]:
@@ -164,10 +175,11 @@ def without_rule(schema: Schema, rule: sql.Rule) -> Schema:
         found = next((each for each in schema.constraints if each.kind == rule.kind), None)
     if found is None:
         raise ProgramError(f"Integrity constraint {rule.name or rule.kind} does not exist.", rule.span)
+    is_key = found.kind in _KEYS
     return replace(
         schema,
         constraints=tuple(each for each in schema.constraints if each is not found),
-        indexes=tuple(index for index in schema.indexes if index.name != found.name),
+        indexes=tuple(index for index in schema.indexes if not (is_key and index.name == found.name)),
     )
 
 
@@ -179,12 +191,11 @@ def create_index(execution: Execution, statement: sql.CreateIndex) -> None:
         if simple and name.key != index.columns[0].upper():
             raise ProgramError("Simple index must have the same name as its column.", name.span)
         index = index._replace(name=index.columns[0]) if simple else index
-        if any(each.name.upper() == name.key for each in table.schema.indexes):
-            raise ProgramError(f"An index named {name.name} already exists for file {member}.DATA.", name.span)
+        schema = with_index(table.schema, index, str(member), name.span)
         if index.unique:
             deque(checked(context, member, Schema(table.schema.columns, indexes=(index,)), (), table))
-        member.library.alter(member.name, replace(table.schema, indexes=(*table.schema.indexes, index)))
-    context.log.note(f"{'Simple' if simple else 'Composite'} index {name.name} has been defined.")
+        member.library.alter(member.name, schema)
+    context.log.note(defined_note(index._replace(name=name.name)))
 
 
 def drop_index(execution: Execution, statement: sql.DropIndex) -> None:

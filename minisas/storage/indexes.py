@@ -1,6 +1,7 @@
 """The definitions of indexes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from minisas.model.errors import ProgramError
 from minisas.model.schema import Constraint, Index, Schema
@@ -47,6 +48,16 @@ def index_of(option: Option, schema: Schema) -> Index:
     if not columns:
         raise ProgramError(f"The index {option.span.text} has no variables.", option.span)
     return Index(columns[0] if len(columns) == 1 else option.span.text, columns)
+
+
+def with_index(schema: Schema, index: Index, table: str, span: Span) -> Schema:
+    if any(other.name.upper() == index.name.upper() for other in schema.indexes):
+        raise ProgramError(f"An index named {index.name} already exists for file {table}.DATA.", span)
+    return replace(schema, indexes=(*schema.indexes, index))
+
+
+def defined_note(index: Index) -> str:
+    return f"{'Simple' if len(index.columns) == 1 else 'Composite'} index {index.name} has been defined."
 
 
 def renamed(indexes: Iterable[Index], names: Mapping[str, str]) -> tuple[Index, ...]:

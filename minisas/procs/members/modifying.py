@@ -14,7 +14,7 @@ from minisas.procs.members.lists import Directory, member_types
 from minisas.relational.constraints import RowRules
 from minisas.relational.indexes import UniqueKeys
 from minisas.storage.destination import with_table_attributes
-from minisas.storage.indexes import index_of, is_qualifier, qualified
+from minisas.storage.indexes import defined_note, index_of, is_qualifier, qualified, with_index
 from minisas.storage.selection import Member, choose_columns
 from minisas.storage.views import is_view
 from minisas.syntax.clauses import (
@@ -129,14 +129,8 @@ class Modification:
             index = index_of(item, schema)
             for qualifier in filter(is_qualifier, items):
                 index = qualified(index, qualifier)
-            if any(other.name.upper() == index.name.upper() for other in schema.indexes):
-                raise ProgramError(
-                    f"An index named {index.name} already exists for file {self._member}.DATA.", item.span
-                )
-            self._log.note(
-                f"{'Simple' if len(index.columns) == 1 else 'Composite'} index {index.name} has been defined."
-            )
-            schema = replace(schema, indexes=(*schema.indexes, index))
+            schema = with_index(schema, index, str(self._member), item.span)
+            self._log.note(defined_note(index))
         return schema
 
     def _delete_indexes(self, items: list[Option], schema: Schema) -> Schema:
