@@ -14,12 +14,11 @@ from minisas.cas.sources import Errand, File, Reading
 from minisas.context.context import Context
 from minisas.functions.clock import local_datetime
 from minisas.model.errors import SYNTAX_ERROR, ProgramError, Unsupported
-from minisas.model.schema import CHAR, NUM, Column, FormatSpec, Schema
+from minisas.model.schema import NUM, Column, FormatSpec, Schema
 from minisas.model.source import Span, Statement
 from minisas.model.table import Table
 from minisas.procs.base import Procedure, procedure
-from minisas.procs.display import table_result
-from minisas.procs.members.describing import table_of
+from minisas.procs.display import table_of_cells, table_result, text_column
 from minisas.storage.facts import Cell
 from minisas.syntax.clauses import TableRef, option_group, parse_options, table_option
 from minisas.syntax.options import OptionList
@@ -242,11 +241,7 @@ def _delete_source(request: Request, name: str, quiet: bool, context: Context) -
 
 def _show(context: Context, name: str, caption: str, columns: tuple[Column, ...], rows: list[list[Cell]]) -> None:
     context.output.begin("The CASUTIL Procedure")
-    context.output.emit(table_result(name, table_of(columns, rows), context.formats, caption))
-
-
-def _text(name: str, label: str) -> Column:
-    return Column(name, CHAR, 1, label=label)
+    context.output.emit(table_result(name, table_of_cells(columns, rows), context.formats, caption))
 
 
 def _list_tables(request: Request, context: Context) -> None:
@@ -262,7 +257,7 @@ def _list_tables(request: Request, context: Context) -> None:
         return
     counts = [Column(name, label=f"Number of {name}") for name in ("Rows", "Columns", "Partitions")]
     modified = Column("ModTime", format=_MOMENT, label="Last Modified")
-    columns = _text("Name", "Table Name"), *counts, modified, _text("Global", "Promoted Table")
+    columns = text_column("Name", "Table Name"), *counts, modified, text_column("Global", "Promoted Table")
     _show(context, "TableInfo", f"Table Information for Caslib {caslib}", columns, rows)
 
 
@@ -278,7 +273,7 @@ def _list_files(request: Request, context: Context) -> None:
         context.log.note(f"No files are available in caslib {caslib} of Cloud Analytic Services.")
         return
     modified = Column("ModTime", format=_MOMENT, label="Last Modified")
-    columns = _text("Name", "Name"), Column("Size", label="File Size"), modified
+    columns = text_column("Name"), Column("Size", label="File Size"), modified
     _show(context, "FileInfo", f"CAS File Information for Caslib {caslib}", columns, rows)
 
 
@@ -289,6 +284,6 @@ def _contents(request: Request, name: str, context: Context) -> None:
         [column.name, column.label, "double" if column.type is NUM else "char", column.length, str(column.format or "")]
         for column in schema.columns
     ]
-    columns = *(_text(key, key) for key in ("Column", "Label", "Type")), Column("RawLength", label="Length")
+    columns = *(text_column(key) for key in ("Column", "Label", "Type")), Column("RawLength", label="Length")
     caption = f"Column Information for {name} in Caslib {caslib}"
-    _show(context, "ColumnInfo", caption, (*columns, _text("Format", "Format Name")), rows)
+    _show(context, "ColumnInfo", caption, (*columns, text_column("Format", "Format Name")), rows)

@@ -12,6 +12,7 @@ from minisas.database.layout import INTEGER, ROW_COLUMN, Declared, Field, Place,
 from minisas.database.options import Settings
 from minisas.model.errors import Unsupported
 from minisas.model.schema import CHAR, Index, Schema
+from minisas.storage.facts import required_columns
 
 
 def private_name(dialect: Dialect) -> str:
@@ -27,9 +28,7 @@ def designed(
 ) -> Stored:
     """A new table. One with a row column is the session's own, and what is known of its values stays true."""
     fields, texts = [], iter(dialect.text_types([column.length for column in schema.columns if column.type is CHAR]))
-    required = {
-        name for rule in schema.constraints if rule.kind in ("NOT NULL", "PRIMARY KEY") for name in rule.columns
-    }
+    required = required_columns(schema)
     for column, value in zip(schema.columns, values, strict=True):
         name = column.name if settings.keeps_case or dialect.ignores_case else dialect.fold(column.name)
         if row_column and (name in dialect.reserved_columns or name.lower().startswith(ROW_COLUMN)):

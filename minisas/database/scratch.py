@@ -156,11 +156,9 @@ class Scratch:
 
         def merged(field: Field, new: Value) -> Field:
             old = field.value
-            nullable, whole, printable = (
-                old.nullable or new.nullable,
-                old.whole and new.whole,
-                old.printable and new.printable,
-            )
+            nullable = old.nullable or new.nullable
+            whole = old.whole and new.whole
+            printable = old.printable and new.printable
             return field._replace(value=old._replace(nullable=nullable, whole=whole, printable=printable))
 
         if rows:

@@ -8,6 +8,7 @@ from minisas.api.session import Result, Session
 from minisas.assist.commands import INTERRUPTED, Leave, Sheet, counted, run_command
 from minisas.model.errors import ProgramError
 from minisas.model.source import Source
+from minisas.model.values import as_unicode
 from minisas.output.destination import Recorder
 from minisas.output.html import fragment
 from minisas.output.results import Block, Grid, Text
@@ -71,7 +72,7 @@ def run_cell(session: Session, source: Source, wait: bool) -> Cell:
         shown.append({"text/html": _NO_MATH.format(fragment(blocks)), **text})
     if result.listing and not (blocks and saw_everything):
         shown.append(text)
-    return Cell(result, [{kind: _valid(text) for kind, text in each.items()} for each in shown], interrupted)
+    return Cell(result, [{kind: as_unicode(text) for kind, text in each.items()} for each in shown], interrupted)
 
 
 def answer(session: Session, name: str, argument: str) -> Bundle:
@@ -80,9 +81,9 @@ def answer(session: Session, name: str, argument: str) -> Bundle:
         reply = run_command(session.interpreter.context, name, argument)
     except Leave:
         raise ProgramError("Shut the kernel down from the notebook's menu.") from None
-    bundle = {"text/plain": _valid(str(reply))}
+    bundle = {"text/plain": as_unicode(str(reply))}
     if isinstance(reply, Sheet):
-        bundle["text/html"] = _valid(_NO_MATH.format(f"{reply.render('html')}<p>{escape(reply.footer)}</p>"))
+        bundle["text/html"] = as_unicode(_NO_MATH.format(f"{reply.render('html')}<p>{escape(reply.footer)}</p>"))
     return bundle
 
 
@@ -106,8 +107,3 @@ def _shortened(text: str) -> str:
     return "".join(
         [*lines[:half], f"... {len(lines) - _MOST_LINES - len(kept):,} lines are left out ...\n", *kept, *lines[-half:]]
     )
-
-
-def _valid(text: str) -> str:
-    """A value may hold bytes that are not UTF-8, which a notebook cannot."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -63,6 +63,11 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def as_unicode(text: str) -> str:
+    """For a file or a notebook that cannot hold bytes that are not UTF-8: each becomes U+FFFD."""
+    return encode(text).decode(errors="replace")
+
+
 def decode(value: bytes | memoryview) -> str:
     """Bytes that are not UTF-8 survive the way there and back."""
     return str(value, "utf-8", "surrogateescape")

@@ -129,9 +129,8 @@ def _fitted(field: Field, cells: Sequence[str], heading: list[str]) -> Strip:
     before = (width - block + numeric) // 2
     pad = f"{' ' * before}{{:{field.align}{block}}}{' ' * (width - block - before)}".format
     shortest = min(map(len, map(str.strip, cells)), default=0)
-    if (_width(heading) < block and (field.width or _width(heading) >= shortest)) or field.width == width > _width(
-        heading
-    ):
+    top = _width(heading)
+    if (top < block and (field.width or top >= shortest)) or field.width == width > top:
         lines = [f"{line:{field.align}{width}}" for line in heading]
     else:
         lean = numeric and min(map(len, field.cells[:_SAMPLE]), default=0) < block

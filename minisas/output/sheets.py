@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, BinaryIO, TextIO
 
 from minisas.model.formulas import GUARD, needs_guard
-from minisas.model.values import EPOCH, SECONDS_PER_DAY, encode
+from minisas.model.values import EPOCH, SECONDS_PER_DAY, as_unicode, encode
 from minisas.output.decimals import cells_of
 from minisas.output.destination import Destination
 from minisas.output.results import Block, ByLine, Crosstab, Field, Grid, Page, Text
@@ -174,7 +174,7 @@ class Excel(Destination):
 
     def _start_sheet(self) -> None:
         taken = {sheet.get_name().lower() for sheet in self.book.worksheets()}
-        wanted = _valid(self._by_line.resolve(self._options.get("SHEET_NAME", "")))
+        wanted = as_unicode(self._by_line.resolve(self._options.get("SHEET_NAME", "")))
         stem = re.sub(r"[\[\]:*?/\\]", " ", wanted)[:_SHEET_NAME].strip(" '") or f"Table {len(taken) + 1}"
         numbered = (f"{stem[: _SHEET_NAME - len(f' {n}')]} {n}" for n in range(2, len(taken) + 3))
         self._sheet = self.book.add_worksheet(next(name for name in (stem, *numbered) if name.lower() not in taken))
@@ -185,7 +185,7 @@ class Excel(Destination):
         elif self._above:
             self._row += 1
         for line in self._above:
-            self._sheet.write_string(self._row, 0, _valid(line), self._style(bold=True))
+            self._sheet.write_string(self._row, 0, as_unicode(line), self._style(bold=True))
             self._row += 1
         self._above = []
 
@@ -197,7 +197,7 @@ class Excel(Destination):
         self._row += bool(self._row)
         for column, field in enumerate(grid.fields):
             style = self._style(bold=True, bg_color="#EDF2F9", align="right" if field.align == ">" else "left")
-            self._sheet.write_string(self._row, column, _valid(_heading(field)), style)
+            self._sheet.write_string(self._row, column, as_unicode(_heading(field)), style)
         self._row += 1
         if self._on("FROZEN_HEADERS"):
             self._sheet.freeze_panes(self._row, 0)
@@ -225,17 +225,13 @@ class Excel(Destination):
                 self._sheet.write_datetime(self._row, column, moment[0], self._style(num_format=moment[1]))
                 return
         if text and not (x is not None and text == "."):
-            self._sheet.write_string(self._row, column, _valid(text))
+            self._sheet.write_string(self._row, column, as_unicode(text))
 
     def _style(self, **properties: Any) -> Any:
         key = tuple(properties.items())
         if key not in self._styles:
             self._styles[key] = self.book.add_format(properties)
         return self._styles[key]
-
-
-def _valid(text: str) -> str:
-    return encode(text).decode("utf-8", "replace")
 
 
 def _number_format(text: str, x: float) -> str | None:

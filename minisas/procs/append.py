@@ -76,7 +76,6 @@ class Append(Procedure):
         if options.keep is not None or options.drop or options.rename:
             context.log.note("The DROP, KEEP and RENAME options of an existing BASE= data set are ignored.")
         others = OptionList(options.others, "a BASE= table")
-        others.accept(
-            "INDEX", "LABEL", "ENCODING", *TUNING, *context.catalog.member(self.base).library.table_options
-        )  # for when it is created
+        others.accept("INDEX", "LABEL", "ENCODING")  # for when it is created
+        others.accept(*TUNING, *context.catalog.member(self.base).library.table_options)
         others.finish()

@@ -3,8 +3,9 @@
 from minisas.context.context import Context
 from minisas.model.source import Span
 from minisas.procs.base import Procedure, procedure
+from minisas.procs.display import table_of_cells
 from minisas.procs.members import reports
-from minisas.procs.members.describing import OUT_COLUMNS, Described, table_of
+from minisas.procs.members.describing import OUT_COLUMNS, Described
 from minisas.procs.members.lists import ALL, Directory, Entry, member_types
 from minisas.storage.views import member_type
 from minisas.syntax.clauses import TableRef, table_option
@@ -40,7 +41,7 @@ class Contents(Procedure):
             self._print(context, [] if self.only_directory else tables)
         if self.out:
             rows = [row for table in tables for row in table.out_rows(context, self.default_widths)]
-            context.catalog.store(self.out, table_of(OUT_COLUMNS, rows))
+            context.catalog.store(self.out, table_of_cells(OUT_COLUMNS, rows))
 
     def _refs(self, context: Context) -> list[TableRef]:
         if self.data.name != "_ALL_":

@@ -102,7 +102,7 @@ class Copy(Procedure):
             formats.definition(original.libref, original.name, key)
             for key in formats.keys(original.libref, original.name)
         )
-        with copy.library.locked(f"{copy.name}-CATALOG"):
+        with copy.library.catalog_locked(copy.name):
             shelves[0].add(copy.name, [definition for definition in found if definition])
         return not _may_share_a_level(original, copy)
 

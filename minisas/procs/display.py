@@ -13,6 +13,7 @@ from minisas.model.table import Batch, MemoryTable, Table, batch_rows, rechunk
 from minisas.model.values import MAX_NAME, Value, decode, encode
 from minisas.output.results import Align, Field, Grid, Look, Result
 from minisas.relational.formatted import written
+from minisas.storage.facts import Cell, value_of
 
 GRID_ROWS = 10000  # a longer table is delivered in pieces
 
@@ -57,6 +58,21 @@ def table_grids(table: Table, formats: Formats, caption: str = "", look: Look | 
 def table_result(name: str, table: Table, formats: Formats, caption: str = "", look: Look | None = None) -> Result:
     """A result that shows a table just as ODS OUTPUT saves it."""
     return Result(name, table_grids(table, formats, caption, look), lambda: table, caption)
+
+
+def text_column(name: str, label: str | None = None) -> Column:
+    """For `table_of_cells`. Its label is its name, unless another is given."""
+    return Column(name, CHAR, 1, label=name if label is None else label)
+
+
+def table_of_cells(columns: Sequence[Column], rows: list[list[Cell]]) -> Table:
+    """Character columns are lengthened to fit."""
+    values = [[value_of(cell, column) for cell, column in zip(row, columns, strict=True)] for row in rows]
+    fitted = (
+        column._replace(length=max([column.length, *(len(v) for row in values if isinstance(v := row[i], bytes))]))
+        for i, column in enumerate(columns)
+    )
+    return MemoryTable.from_rows(Schema(tuple(fitted)), values)
 
 
 class Draft:

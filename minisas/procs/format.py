@@ -101,7 +101,7 @@ class Format(Procedure):
         library = context.catalog.library(self.libref)
         if library.read_only:
             raise ProgramError(f"Write access to member {self.libref}.{self.catalog}.CATALOG is denied.", self.span)
-        with library.locked(f"{self.catalog}-CATALOG"):
+        with library.catalog_locked(self.catalog):
             present = set(context.formats.keys(self.libref, self.catalog))
             allowed = [each for each in made if self.replace or each.key not in present]
             context.formats.shelves(self.libref)[0].add(self.catalog, allowed)

@@ -57,8 +57,7 @@ class Import(FileProcedure):
         reading = parse_table(span_of(f"file(firstobs=1 {self.text('DBDSOPTS')})")).options
         rows = Selection(context, member, table, reading)
         with context.catalog.create(self.out, rows.schema, at=member) as out:
-            for batch in rows.batches(out.positions):
-                out.write_chosen(batch)
+            out.write_table(rows)
             out.commit(quiet=True)
         size = f"{out.rows} observations and {len(out.schema.columns)} variables"
         if kind in DELIMITERS:

@@ -27,7 +27,7 @@ from minisas.sql import query as bound
 from minisas.sql.changes import Target, assignments, bound_change
 from minisas.sql.execution import Execution
 from minisas.sql.operators import Limited
-from minisas.sql.writing import counted
+from minisas.sql.writing import rows_were
 from minisas.storage.selection import Selection
 from minisas.syntax import sql
 from minisas.syntax.clauses import TableOptions
@@ -53,7 +53,7 @@ def change(execution: Execution, statement: sql.Update | sql.Delete) -> int | No
     except ProgramError as error:
         raise error.at(ref.span) from None
     execution.report()
-    context.log.note(f"{counted(rows)} {'updated in' if positions else 'deleted from'} {member}.")
+    context.log.note(f"{rows_were(rows)} {'updated in' if positions else 'deleted from'} {member}.")
     return rows
 
 

@@ -40,10 +40,8 @@ def run_step(step: Step, statements: Sequence[ast.Stmt]) -> bool:
     try:
         parts = [_part(source, index, base, sink.variables, tests, aliases) for index, base in enumerate(bases)]
         relation = concatenated(parts) if len(parts) > 1 else parts[0]
-        schema, work = (
-            Schema(tuple(v.column for v in sink.variables)),
-            f"the DATA step on {listed(b.label for b in bases)}",
-        )
+        schema = Schema(tuple(v.column for v in sink.variables))
+        work = f"the DATA step on {listed(b.label for b in bases)}"
         query = Query(connection, relation, schema, work, bases)
     except Untranslatable as refusal:
         step.context.log.note(f"The DATA step runs locally because of {refusal}.")

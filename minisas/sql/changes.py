@@ -17,7 +17,7 @@ from minisas.relational.spool import Spool
 from minisas.sql.execution import Execution
 from minisas.sql.operators import Numbered
 from minisas.sql.query import Select
-from minisas.sql.writing import changing, checked, counted, rewrite
+from minisas.sql.writing import changing, checked, rewrite, rows_were
 from minisas.storage.selection import Member, choose_columns
 from minisas.syntax import sql
 from minisas.syntax.clauses import TableOptions
@@ -103,7 +103,7 @@ def insert(execution: Execution, statement: sql.InsertRows | sql.InsertQuery) ->
                 writer.write_all(checked(context, member, schema, batches, table))
             writer.commit()
     execution.report()
-    context.log.note(f"{counted(writer.rows)} inserted into {member}.")
+    context.log.note(f"{rows_were(writer.rows)} inserted into {member}.")
     return writer.rows
 
 
@@ -234,7 +234,7 @@ def update(execution: Execution, statement: sql.Update) -> int:
             batches = (_patched(target, positions, *each) for each in _aligned(table, chosen))
             rewrite(member, schema, checked(context, member, schema, batches))
     execution.report()
-    context.log.note(f"{counted(changed)} updated in {member}.")
+    context.log.note(f"{rows_were(changed)} updated in {member}.")
     return changed
 
 
@@ -257,7 +257,7 @@ def delete(execution: Execution, statement: sql.Delete) -> int:
         if deleted := chosen.count():
             rewrite(member, table.schema, (_without(batch, rows) for batch, rows, _ in _aligned(table, chosen)))
     execution.report()
-    context.log.note(f"{counted(deleted)} deleted from {member}.")
+    context.log.note(f"{rows_were(deleted)} deleted from {member}.")
     return deleted
 
 

@@ -54,6 +54,8 @@ class Place(Enum):
 class _Checker(ColumnBinder):
     """The expression compiler's own check, with SQL's wording."""
 
+    _problem = "Expression has components that are of different data types."
+
     def _comparison(self, comparison: Comparison) -> Node:
         self._problem = _mismatch(_COMPARISONS[comparison.operator])
         return super()._comparison(comparison)
@@ -68,8 +70,6 @@ class _Checker(ColumnBinder):
         if len({node.type for node in nodes}) > 1:
             raise ProgramError(problem, expressions[0].span)
         return nodes
-
-    _problem = "Expression has components that are of different data types."
 
 
 def _mismatch(operator: str) -> str:

@@ -51,5 +51,5 @@ def rewrite(member: Member, schema: Schema, batches: Iterable[Batch]) -> None:
         writer.commit()
 
 
-def counted(rows: int) -> str:
+def rows_were(rows: int) -> str:
     return "1 row was" if rows == 1 else f"{rows or 'No'} rows were"

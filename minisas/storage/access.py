@@ -20,12 +20,16 @@ class Damaged(Exception):
     """A file is not what its format says. The text tells how."""
 
 
+def _denied(path: Path) -> ProgramError:
+    return ProgramError(f"User does not have appropriate authorization level for file {path}.")
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
-        raise ProgramError(f"User does not have appropriate authorization level for file {path}.") from error
+        raise _denied(path) from error
     except (Damaged, OSError, pa.ArrowException, struct.error, ValueError, LookupError, OverflowError) as error:
         if isinstance(error, MemoryError):
             raise
@@ -38,7 +42,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
-        raise ProgramError(f"User does not have appropriate authorization level for file {path}.") from error
+        raise _denied(path) from error
     except OSError as error:
         raise ProgramError(f"An I/O error has occurred on file {path}: {error.strerror or error}.") from error
 

@@ -57,9 +57,8 @@ class Destination(TableWriter):
         self._check_keys = key_check(schema, member.name) if any(index.unique for index in schema.indexes) else None
         self._replace = others.choice("REPLACE", ("YES", "NO"), "YES" if host.options.on("REPLACE") else "NO") == "YES"
         self._replace_by_empty = others.choice("REPEMPTY", ("YES", "NO"), "YES") == "YES"
-        others.accept(
-            "ENCODING", *TUNING, *member.library.table_options
-        )  # text is always stored as UTF-8, which loses nothing
+        others.accept("ENCODING")  # text is always stored as UTF-8, which loses nothing
+        others.accept(*TUNING, *member.library.table_options)
         others.choice("ENCRYPT", ("NO",), "NO")
         create = member.library.creator(others)
         others.finish()

@@ -36,6 +36,11 @@ def index_usage(schema: Schema, column: Column | None = None) -> str:
     return "BOTH" if len(simple) == 2 else "SIMPLE" if True in simple else "COMPOSITE" if simple else ""
 
 
+def required_columns(schema: Schema) -> set[str]:
+    """The names of those that may not be missing."""
+    return {name for rule in schema.constraints if rule.kind in ("NOT NULL", "PRIMARY KEY") for name in rule.columns}
+
+
 def sort_ranks(schema: Schema) -> dict[str, int]:
     """Each sort key's place, by upper-case name. A descending one's is negative."""
     return {key.name.upper(): -rank if key.descending else rank for rank, key in enumerate(schema.sorted_by, 1)}

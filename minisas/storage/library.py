@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count
-from types import TracebackType
 from typing import NamedTuple, Self
 
 from minisas.model.errors import ProgramError
@@ -41,7 +40,7 @@ class TableWriter(ABC):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.discard()
 
 
@@ -162,6 +161,10 @@ class Library(ABC):
     def locked(self, name: str) -> AbstractContextManager[object]:
         """Keep other sessions from writing the table meanwhile, for a step that reads it and then writes it."""
         return nullcontext()
+
+    def catalog_locked(self, name: str) -> AbstractContextManager[object]:
+        """`locked` for a catalog of formats, which may have the name of a table."""
+        return self.locked(f"{name}-CATALOG")
 
     def keep_lock(self, name: str) -> None:  # noqa: B027 - without other sessions there is nobody to keep out
         """The LOCK statement: as `locked`, until `drop_lock` or `close`."""

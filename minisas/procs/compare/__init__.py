@@ -115,10 +115,8 @@ def _rule(options: OptionList, flags: set[str]) -> Rule:
     """CRITERION= alone implies RELATIVE, with a divisor that lets a rounding error pass for 0."""
     given, method = options.number("CRITERION", "CRITERIA", "CRIT"), options.take("METHOD", "METH")
     criterion = 0.00001 if given is None else given if given >= 0 else -given * sys.float_info.epsilon
-    name, delta = (
-        "EXACT" if given is None else "RELATIVE",
-        sys.float_info.epsilon / given if given and given > 0 else 0.0,
-    )
+    name = "EXACT" if given is None else "RELATIVE"
+    delta = sys.float_info.epsilon / given if given and given > 0 else 0.0
     if method:
         word, _, rest = "".join(method.text.upper().split()).partition("(")
         name = next(

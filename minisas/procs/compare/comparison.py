@@ -46,13 +46,11 @@ class Comparison:
         matches: Matches,
         out: tuple[OutRows, Destination] | None,
     ) -> None:
-        self._request, self._context, self._variables, self._matches, self._out = (
-            request,
-            context,
-            variables,
-            matches,
-            out,
-        )
+        self._request = request
+        self._context = context
+        self._variables = variables
+        self._matches = matches
+        self._out = out
         self._prints = "NOPRINT" not in request.flags
         self._report = Report(context, variables, matches, request.rule, request.flags)
         tables = variables.base, variables.compare

@@ -15,8 +15,7 @@ from minisas.procs.compare.judging import Group, Mask, Numbers, Rule, Tally, dif
 from minisas.procs.compare.matching import BASE, COMPARE, Matches
 from minisas.procs.compare.statistics import HEADINGS
 from minisas.procs.compare.variables import Pair, Variables
-from minisas.procs.display import formatted
-from minisas.procs.members.describing import table_of
+from minisas.procs.display import formatted, table_of_cells
 from minisas.procs.members.reports import type_name
 from minisas.storage.facts import Cell
 
@@ -42,13 +41,11 @@ def _counts(*counts: tuple[str, int, bool]) -> Lines:
 
 class Report:
     def __init__(self, context: Context, variables: Variables, matches: Matches, rule: Rule, flags: set[str]) -> None:
-        self._context, self._variables, self._matches, self._rule, self._flags = (
-            context,
-            variables,
-            matches,
-            rule,
-            flags,
-        )
+        self._context = context
+        self._variables = variables
+        self._matches = matches
+        self._rule = rule
+        self._flags = flags
         self._names = str(variables.base.member), str(variables.compare.member)
         self._directions = [self._names, self._names[::-1]]
 
@@ -61,7 +58,7 @@ class Report:
             rows: list[list[Cell]] = [["d", line.rstrip()] for line in lines[1:]]
             columns = Column("type", CHAR, 1), Column("batch", CHAR, options.number("LINESIZE"))
             text = Text("\n".join([*lines[1:], ""]), verbatim=True)
-            self._context.output.emit(Result(name, [text], lambda: table_of(columns, rows)))
+            self._context.output.emit(Result(name, [text], lambda: table_of_cells(columns, rows)))
 
     def _number(self, x: float, spec: str = "") -> str:
         """Without a format, SAS shows four decimals, or none from 1000 up."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from minisas.procs.distributions import special
 from minisas.procs.freq.association import TEST_HEADINGS
 from minisas.procs.freq.exact import whole_counts
 from minisas.procs.freq.findings import (
@@ -24,7 +25,6 @@ from minisas.procs.freq.findings import (
     estimate_names,
     named,
     normal_facts,
-    special,
 )
 
 _LABELS = {"KAPPA": "Simple Kappa", "WTKAP": "Weighted Kappa"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from minisas.procs.distributions import special
 from minisas.procs.freq.exact import Statistic, exact_p_value, linear_tails, whole_counts
 from minisas.procs.freq.findings import (
     COUNT,
@@ -20,7 +21,6 @@ from minisas.procs.freq.findings import (
     chi_square_test,
     named,
     normal_facts,
-    special,
 )
 
 TEST_HEADINGS = (

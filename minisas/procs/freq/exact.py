@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minisas.model.errors import ProgramError
-from minisas.procs.freq.findings import Counts, Sample, special
+from minisas.procs.distributions import special
+from minisas.procs.freq.findings import Counts, Sample
 
 Node: TypeAlias = tuple[int, ...]
 Statistic: TypeAlias = Literal["probability", "pearson", "likelihood", "linear"]

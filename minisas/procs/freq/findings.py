@@ -1,10 +1,12 @@
 """What FREQ's statistics are made of, apart from how they are shown or saved."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from minisas.procs.distributions import special
 
 Counts: TypeAlias = NDArray[np.float64]
 Row: TypeAlias = Sequence[str | float]
@@ -72,12 +74,6 @@ class Sample(NamedTuple):
     def limits(self, kind: str = "") -> list[Heading]:
         label = f"{kind} {self.confidence}\nConfidence Limits" if kind else f"{self.confidence} Confidence Limits"
         return [Heading(f"{kind}LowerCL", label), Heading(f"{kind}UpperCL", "")]
-
-
-def special() -> Any:
-    import scipy.special
-
-    return scipy.special
 
 
 def named(facts: Sequence[Fact]) -> dict[str, float]:

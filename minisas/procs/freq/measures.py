@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from minisas.procs.distributions import special
 from minisas.procs.freq.findings import (
     Counts,
     Fact,
@@ -21,7 +22,6 @@ from minisas.procs.freq.findings import (
     both_sides,
     estimate_names,
     normal_facts,
-    special,
 )
 
 _Estimate = tuple[float, Any]

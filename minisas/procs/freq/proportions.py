@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from minisas.model.errors import ProgramError, Unsupported
+from minisas.procs.distributions import special
 from minisas.procs.freq.association import sparse_warning
 from minisas.procs.freq.exact import whole_counts
 from minisas.procs.freq.findings import (
@@ -21,7 +22,6 @@ from minisas.procs.freq.findings import (
     exact_limits,
     named,
     normal_facts,
-    special,
 )
 
 # The kinds of confidence limit, in the order shown, by the keywords that ask for them.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from minisas.context.context import Context
 from minisas.functions.clock import local_datetime
 from minisas.model.schema import CHAR, NUM, Column, FormatSpec, Schema
-from minisas.model.table import MemoryTable, Table
+from minisas.model.table import Table
 from minisas.procs.members.lists import Entry
-from minisas.storage.facts import Cell, index_usage, offsets, row_length, sort_ranks, value_of
+from minisas.storage.facts import Cell, index_usage, offsets, row_length, sort_ranks
 
 _DATETIME = FormatSpec("DATETIME", 16)
 
@@ -123,13 +123,3 @@ class Described:
             **dict.fromkeys(["COMPRESS", "REUSE", "NODUPKEY", "NODUPREC", "ENCRYPT"], "NO"),
             **dict.fromkeys(["POINTOBS", "TRANSCOD"], "YES"),
         }
-
-
-def table_of(columns: tuple[Column, ...], rows: list[list[Cell]]) -> Table:
-    """Character columns are lengthened to fit."""
-    values = [[value_of(cell, column) for cell, column in zip(row, columns, strict=True)] for row in rows]
-    fitted = (
-        column._replace(length=max([column.length, *(len(v) for row in values if isinstance(v := row[i], bytes))]))
-        for i, column in enumerate(columns)
-    )
-    return MemoryTable.from_rows(Schema(tuple(fitted)), values)

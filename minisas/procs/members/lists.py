@@ -111,7 +111,7 @@ class Directory:
         if entry.type != "CATALOG":
             self.library.delete(name)
             return
-        with self.library.locked(f"{name}-CATALOG"):
+        with self.library.catalog_locked(name):
             self.context.catalog.shelves(self.libref)[0].delete(name)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from textwrap import wrap
 
 from minisas.functions.clock import local_datetime
-from minisas.model.schema import CHAR, NUM, Column, FormatSpec
+from minisas.model.schema import NUM, Column, FormatSpec
 from minisas.output.results import Field, Grid, Look, Result
-from minisas.procs.members.describing import Described, table_of
+from minisas.procs.display import table_of_cells, text_column
+from minisas.procs.members.describing import Described
 from minisas.procs.members.lists import Directory, Types
 from minisas.relational.groups import Groups
 from minisas.storage.facts import Cell
@@ -16,6 +17,7 @@ from minisas.storage.library import Details
 
 _LOOK = Look(head_rule=False)
 _YES_NO = ("NO", "YES")
+_NUMBER = Column("Num", label="#")
 
 
 def _result(
@@ -36,21 +38,17 @@ def _result(
     return Result(
         name,
         [Grid(fields, caption, _LOOK)],
-        lambda: table_of(chosen, [[row[i] for i in kept] for row in rows]),
+        lambda: table_of_cells(chosen, [[row[i] for i in kept] for row in rows]),
         caption,
     )
 
 
-def _text(name: str, label: str | None = None) -> Column:
-    return Column(name, CHAR, 1, label=name if label is None else label)
-
-
 def _facts(name: str, caption: str, member: str, *sides: Sequence[tuple[str, Cell]]) -> Result:
     """Lists of named values, side by side."""
-    columns, hidden = [_text("Member")], ["Member"]
+    columns, hidden = [text_column("Member")], ["Member"]
     rows: list[list[Cell]] = [[member] for _ in range(max(map(len, sides)))]
     for number, side in enumerate(sides, 1):
-        columns += [_text(f"Label{number}", ""), _text(f"cValue{number}", ""), Column(f"nValue{number}")]
+        columns += [text_column(f"Label{number}", ""), text_column(f"cValue{number}", ""), Column(f"nValue{number}")]
         hidden.append(f"nValue{number}")
         for row, (label, value) in zip(rows, [*side, *[("", "")] * len(rows)], strict=False):
             text = _moment(value) if isinstance(value, float) else "." if value is None else str(value)
@@ -119,10 +117,10 @@ def variables(table: Described, order: str, short: bool) -> Result:
     if short:
         caption += "" if order == "VARNUM" else f" for {member}"
         names = " ".join(column.name for _, column in numbered)
-        result = _result(f"{name}Short", caption, [_text("Member"), _text("Variables")], [[member, names]])
+        result = _result(f"{name}Short", caption, [text_column("Member"), text_column("Variables")], [[member, names]])
         return result._replace(blocks=[Grid([Field("", wrap(names, 64))], caption, _LOOK)])
-    columns = [_text("Member"), Column("Num", label="#"), _text("Variable"), _text("Type"), Column("Len", label="Len")]
-    columns += [Column("Pos", label="Pos"), _text("Format"), _text("Informat"), _text("Label")]
+    columns = [text_column("Member"), _NUMBER, text_column("Variable"), text_column("Type"), Column("Len", label="Len")]
+    columns += [Column("Pos", label="Pos"), text_column("Format"), text_column("Informat"), text_column("Label")]
     rows: list[list[Cell]] = [
         [
             member,
@@ -145,12 +143,9 @@ def type_name(column: Column) -> str:
 
 
 def indexes(table: Described) -> Result:
-    columns = [_text("Member"), Column("Num", label="#"), _text("Index"), _text("Unique", "Unique\nOption")]
-    columns += [
-        _text("NoMiss", "NoMiss\nOption"),
-        Column("UniqueValues", label="# of\nUnique\nValues"),
-        _text("Variables"),
-    ]
+    columns = [text_column("Member"), _NUMBER, text_column("Index"), text_column("Unique", "Unique\nOption")]
+    columns += [text_column("NoMiss", "NoMiss\nOption"), Column("UniqueValues", label="# of\nUnique\nValues")]
+    columns += [text_column("Variables")]
     rows: list[list[Cell]] = []
     for number, index in enumerate(sorted(table.schema.indexes), 1):
         stored = table.table.schema
@@ -175,8 +170,8 @@ def directory_results(directory: Directory, types: Types, warn: bool = True) -> 
     library = directory.library
     facts = [("Libref", directory.libref), ("Engine", library.engine), ("Physical Name", library.location)]
     yield _facts("Directory", "Directory", "", facts)
-    columns = [Column("Num", label="#"), _text("Name"), _text("MemType", "Member\nType")]
-    columns += [Column("FileSize", label="File Size"), _text("Shown", "Last Modified")]
+    columns = [_NUMBER, text_column("Name"), text_column("MemType", "Member\nType")]
+    columns += [Column("FileSize", label="File Size"), text_column("Shown", "Last Modified")]
     columns += [Column("LastModified", format=FormatSpec("DATETIME", 16), label="Last Modified")]
     rows: list[list[Cell]] = []
     for number, (member, kind) in enumerate(directory.entries(types), 1):
@@ -185,7 +180,7 @@ def directory_results(directory: Directory, types: Types, warn: bool = True) -> 
             [number, member.name, kind, size, modified and _moment(modified), modified and local_datetime(modified)]
         )
     if rows:
-        saved = table_of((*columns[:4], columns[5]), [[*row[:4], row[5]] for row in rows])
+        saved = table_of_cells((*columns[:4], columns[5]), [[*row[:4], row[5]] for row in rows])
         yield _result("Members", "", columns, rows, ["LastModified"])._replace(data=lambda: saved)
     elif warn:
         directory.context.log.warning("No matching members in directory.")

@@ -17,19 +17,10 @@ from minisas.syntax.options import OptionList
 from minisas.syntax.variables import VariableList, positions
 
 # How the options of HISTOGRAM start that make tables: output data sets, and fitted distributions.
-_TABLE_OPTIONS: tuple[str, ...] = (
-    "OUT",
-    "MIDPERCENTS",
-    "BETA",
-    "EXP",
-    "GAMMA",
-    "GUMBEL",
-    "IGAUSS",
-    "LOGNORMAL",
-    "PARETO",
-    "POWER",
+_TABLE_OPTIONS = (
+    *("OUT", "MIDPERCENTS"),
+    *("BETA", "EXP", "GAMMA", "GUMBEL", "IGAUSS", "LOGNORMAL", "PARETO", "POWER", "RAYLEIGH", "SB", "SU", "WEIBULL"),
 )
-_TABLE_OPTIONS += ("RAYLEIGH", "SB", "SU", "WEIBULL")
 
 
 @procedure

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from minisas.model.errors import ProgramError
-from minisas.procs.freq.findings import special
+from minisas.procs.distributions import special
 from minisas.procs.means.classes import TypeCells
 from minisas.procs.means.statistics import STATISTICS, shape_from
 from minisas.procs.means.study import Study

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minisas.procs.freq.findings import special
+from minisas.procs.distributions import special
 from minisas.relational.quantiles import Numbers
 
 _LARGEST_EXACT = 20  # sample for the signed rank test

@@ -13,7 +13,7 @@ from minisas.native.gather import take
 from minisas.output.results import Block, Field, Grid, Look, Result, Text
 from minisas.procs.display import Draft, field_of, label_of, number_texts
 from minisas.procs.display import cells as texts_of
-from minisas.procs.freq.findings import special
+from minisas.procs.distributions import special
 from minisas.procs.grouping.by import rows_of_group
 from minisas.procs.means.classes import TypeCells
 from minisas.procs.means.measures import Extremes
@@ -234,10 +234,8 @@ class _Tables:
         return _result(name, caption, fields, draft)
 
     def _quantiles(self) -> Result:
-        levels, values = (
-            [f"{percent}%{name}" for percent, name in _QUANTILES.items()],
-            self.variable.quantiles[:, self.cell].tolist(),
-        )
+        levels = [f"{percent}%{name}" for percent, name in _QUANTILES.items()]
+        values = self.variable.quantiles[:, self.cell].tolist()
         draft = self._draft(len(levels))
         draft.texts("Quantile", levels)
         draft.numbers("Estimate", values)

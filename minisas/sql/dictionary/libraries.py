@@ -9,7 +9,7 @@ from minisas.functions.clock import local_datetime
 from minisas.model.errors import ProgramError
 from minisas.model.schema import CHAR, NUM, Constraint, Schema
 from minisas.sql.dictionary.tables import MEMBER, Row, Wanted, declare
-from minisas.storage.facts import index_usage, offsets, row_length, sort_ranks
+from minisas.storage.facts import index_usage, offsets, required_columns, row_length, sort_ranks
 from minisas.storage.selection import Member
 from minisas.storage.views import is_view, member_type, view_of
 
@@ -103,9 +103,7 @@ def tables(wanted: Wanted) -> Iterator[Row]:
 def columns(wanted: Wanted) -> Iterator[Row]:
     for member, kind, schema, _ in _described(wanted):
         ranks = sort_ranks(schema)
-        required = {
-            name for rule in schema.constraints if rule.kind in ("NOT NULL", "PRIMARY KEY") for name in rule.columns
-        }
+        required = required_columns(schema)
         for number, (column, offset) in enumerate(zip(schema.columns, offsets(schema), strict=True), 1):
             yield {
                 **_named(member, kind),

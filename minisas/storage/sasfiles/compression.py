@@ -64,17 +64,12 @@ def _expand_binary(source: Bytes, out: Buffer) -> int:
         bit >>= 1
         wide = low + 16 * _byte(source, at + 1)
         third = _byte(source, at + 2)
-        count = (
-            1
-            if plain
-            else low + 3
-            if command == 0
-            else wide + 19
-            if command == 1
-            else third + 16
-            if command == 2
-            else command
-        )
+        if plain:
+            count = 1
+        elif command < 2:  # a run of one byte
+            count = wide + 19 if command else low + 3
+        else:  # a copy of earlier bytes
+            count = third + 16 if command == 2 else command
         if size + count > len(out) or (not plain and command > 1 and wide + 3 > size):
             return -1
         if plain:
