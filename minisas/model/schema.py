@@ -80,6 +80,10 @@ class Constraint(NamedTuple):
     condition: str = ""
     message: str = ""
 
+    @property
+    def has_index(self) -> bool:
+        return self.kind in ("UNIQUE", "PRIMARY KEY")
+
 
 @dataclass(frozen=True)
 class Schema:

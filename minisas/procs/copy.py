@@ -1,9 +1,11 @@
 """PROC COPY, which is also the COPY statement of PROC DATASETS."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 from minisas.context.context import Context
 from minisas.model.errors import SYNTAX_ERROR, ProgramError
+from minisas.model.schema import Schema
 from minisas.model.source import Span, Statement
 from minisas.procs.base import Procedure, procedure
 from minisas.procs.members.lists import ALL, Directory, Entry, Wanted, member_types, not_found, parse_members
@@ -29,7 +31,8 @@ class Copy(Procedure):
         self.types = member_types(options) or ALL
         self.move = options.flag("MOVE")
         self.indexes = options.choice("INDEX", ("YES", "NO"), "YES") == "YES"
-        options.accept("CLONE", "NOCLONE", "CONSTRAINT", "DATECOPY", "FORCE", "ACCEL", "NOACCEL")
+        self.constraints = options.choice("CONSTRAINT", ("YES", "NO"), "YES" if self.indexes else "NO") == "YES"
+        options.accept("CLONE", "NOCLONE", "DATECOPY", "FORCE", "ACCEL", "NOACCEL")
         self.selected: list[Wanted] = []
         self.excluded: list[Wanted] = []
 
@@ -52,7 +55,8 @@ class Copy(Procedure):
             copy = target.member(entry.member.name)
             context.log.note(f"Copying {entry.member} to {copy} (memtype={entry.type}).")
             copier = {"DATA": self._copy_table, "VIEW": self._copy_view, "CATALOG": self._copy_catalog}[entry.type]
-            with source.library.locked(copy.name) if self.move else nullcontext():
+            lock = source.library.catalog_locked if entry.type == "CATALOG" else source.library.locked
+            with lock(copy.name) if self.move else nullcontext():
                 if copier(context, entry.member, copy) and self.move and not _is_same(entry, copy):
                     source.delete(entry)
 
@@ -82,11 +86,17 @@ class Copy(Procedure):
     def _copy_table(self, context: Context, original: Member, copy: Member) -> bool:
         """Each copier says whether the copy is whole, so that MOVE may delete the original."""
         table = context.catalog.open(self._ref(original))
-        with context.catalog.create(self._ref(copy), table.schema, keep_indexes=self.indexes) as destination:
+        with context.catalog.create(self._ref(copy), self._kept(table.schema), keep_indexes=True) as destination:
             destination.write_table(table)
             table.note_read()
             destination.commit()
         return destination.is_stored and table.is_whole
+
+    def _kept(self, schema: Schema) -> Schema:
+        """The index of a constraint follows CONSTRAINT=, and any other INDEX=."""
+        keys = {each.name for each in schema.constraints if each.has_index}
+        indexes = tuple(each for each in schema.indexes if (self.constraints if each.name in keys else self.indexes))
+        return replace(schema, indexes=indexes, constraints=schema.constraints if self.constraints else ())
 
     def _copy_view(self, context: Context, original: Member, copy: Member) -> bool:
         stored = original.library.open(original.name)

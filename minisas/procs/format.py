@@ -98,10 +98,7 @@ class Format(Procedure):
                 context.log.report(error.at(span))
         if not made:
             return
-        library = context.catalog.library(self.libref)
-        if library.read_only:
-            raise ProgramError(f"Write access to member {self.libref}.{self.catalog}.CATALOG is denied.", self.span)
-        with library.catalog_locked(self.catalog):
+        with context.catalog.library(self.libref).catalog_locked(self.catalog):
             present = set(context.formats.keys(self.libref, self.catalog))
             allowed = [each for each in made if self.replace or each.key not in present]
             context.formats.shelves(self.libref)[0].add(self.catalog, allowed)

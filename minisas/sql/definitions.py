@@ -1,5 +1,6 @@
 """CREATE, ALTER, DROP and DESCRIBE."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,12 +23,11 @@ from minisas.syntax import sql
 from minisas.syntax.clauses import TableRef
 from minisas.syntax.expressions import parse_where, walk
 from minisas.syntax.options import OptionList
-from minisas.syntax.parser import quote
+from minisas.syntax.parser import QUOTED, quote
 from minisas.syntax.sql_parser import parse_sql
 from minisas.syntax.variables import Name
 
 _PREFIXES = {"NOT NULL": "NM", "UNIQUE": "UN", "PRIMARY KEY": "PK", "CHECK": "CK"}  # of the names that SAS makes up
-_KEYS = ("UNIQUE", "PRIMARY KEY")  # the constraints that have an index
 
 
 def create_as(execution: Execution, statement: sql.CreateAs, may_recurse: bool) -> int:
@@ -100,10 +100,15 @@ def with_rule(schema: Schema, rule: sql.Rule) -> Schema:
     where = parse_where(rule.condition) if rule.condition else None
     names = [node for node in walk(where.condition) if isinstance(node, Name)] if where else rule.columns
     columns = _spelled(schema, names)
-    constraint = Constraint(name, rule.kind, columns, where.text if where else "", rule.message)
-    if rule.kind in _KEYS:
+    constraint = Constraint(name, rule.kind, columns, _one_line(rule.condition), rule.message)
+    if constraint.has_index:
         schema = _with_key(schema, Index(name, columns, unique=True), rule.span)
     return replace(schema, constraints=(*schema.constraints, constraint))
+
+
+def _one_line(condition: Span | None) -> str:
+    """Blanks within its strings stay as they are."""
+    return re.sub(rf"({QUOTED})|\s+", lambda match: match[1] or " ", condition.text.strip()) if condition else ""
 
 
 def _with_key(schema: Schema, key: Index, span: Span) -> Schema:
@@ -175,11 +180,10 @@ def without_rule(schema: Schema, rule: sql.Rule) -> Schema:
         found = next((each for each in schema.constraints if each.kind == rule.kind), None)
     if found is None:
         raise ProgramError(f"Integrity constraint {rule.name or rule.kind} does not exist.", rule.span)
-    is_key = found.kind in _KEYS
     return replace(
         schema,
         constraints=tuple(each for each in schema.constraints if each is not found),
-        indexes=tuple(index for index in schema.indexes if not (is_key and index.name == found.name)),
+        indexes=tuple(index for index in schema.indexes if not (found.has_index and index.name == found.name)),
     )
 
 

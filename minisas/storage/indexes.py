@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from minisas.model.errors import ProgramError
 from minisas.model.schema import Constraint, Index, Schema
-from minisas.model.source import Span
+from minisas.model.source import Span, span_of
 from minisas.syntax.clauses import parse_options, parse_variables
+from minisas.syntax.expressions import parse_where, walk
 from minisas.syntax.options import Option
-from minisas.syntax.parser import inside
-from minisas.syntax.variables import positions
+from minisas.syntax.parser import inside, quote
+from minisas.syntax.variables import Name, positions
 
 _QUALIFIERS = ("UNIQUE", "NOMISS", "UPDATECENTILES")
 
@@ -70,6 +71,16 @@ def renamed(indexes: Iterable[Index], names: Mapping[str, str]) -> tuple[Index, 
 
 
 def renamed_constraints(constraints: Iterable[Constraint], names: Mapping[str, str]) -> tuple[Constraint, ...]:
-    """Likewise. The text of a CHECK is not rewritten: it fails by name if it is used after a column of it has moved."""
     kept = [each for each in constraints if all(name.upper() in names for name in each.columns)]
-    return tuple(each._replace(columns=tuple(names[name.upper()] for name in each.columns)) for each in kept)
+    return tuple(_renamed_constraint(each, names) for each in kept)
+
+
+def _renamed_constraint(constraint: Constraint, names: Mapping[str, str]) -> Constraint:
+    columns, text = tuple(names[name.upper()] for name in constraint.columns), constraint.condition
+    if text and columns != constraint.columns:
+        nodes = walk(parse_where(span_of(text)))
+        used = {(node.span.start, node.span.end): node.key for node in nodes if isinstance(node, Name)}
+        for (start, end), key in sorted(used.items(), reverse=True):
+            new = names.get(key, text[start:end])
+            text = text[:start] + (new if new.isidentifier() and new.isascii() else f"{quote(new)}n") + text[end:]
+    return constraint._replace(columns=columns, condition=text)

@@ -164,6 +164,8 @@ class Library(ABC):
 
     def catalog_locked(self, name: str) -> AbstractContextManager[object]:
         """`locked` for a catalog of formats, which may have the name of a table."""
+        if self.read_only:
+            raise ProgramError(f"Write access to member {self.libref}.{name}.CATALOG is denied.")
         return self.locked(f"{name}-CATALOG")
 
     def keep_lock(self, name: str) -> None:  # noqa: B027 - without other sessions there is nobody to keep out

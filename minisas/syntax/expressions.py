@@ -285,17 +285,15 @@ _WHERE = Grammar(["expression", "where"], ["expression"], ExpressionBuilder())
 
 class Where(NamedTuple):
     condition: Expr
-    text: str  # for the log
 
     def also(self, other: "Where | None") -> "Where":
         if other is None:
             return self
-        both = Binary("AND", self.condition, other.condition, other.condition.span)
-        return Where(both, f"({self.text}) and ({other.text})")
+        return Where(Binary("AND", self.condition, other.condition, other.condition.span))
 
 
 def parse_where(span: Span) -> Where:
-    return Where(_WHERE.parse("expression", span), " ".join(span.text.split()))
+    return Where(_WHERE.parse("expression", span))
 
 
 def parse_where_statement(rest: Span, earlier: Where | None) -> Where | None:
