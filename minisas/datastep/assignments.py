@@ -1,5 +1,7 @@
 """The statements that compute: assignment, the sum statement and CALL."""
 
+from math import inf
+
 from minisas.datastep.draws import bind_draw
 from minisas.datastep.expressions import Stored, Target
 from minisas.datastep.program import Emit, Step, StepCode, binds
@@ -17,7 +19,7 @@ from minisas.native.generator import Generator, position
 from minisas.native.ir import number
 from minisas.native.machine import Machine
 from minisas.native.nodes import Constant, Node
-from minisas.native.places import SHORT
+from minisas.native.places import SHORT, in_words
 from minisas.native.primitives import pad
 from minisas.syntax import datastep as ast
 from minisas.syntax.expressions import Call, Expr
@@ -27,6 +29,14 @@ from minisas.syntax.variables import Name
 class Store:
     def __init__(self, target: Target, value: Node) -> None:
         self.target, self.value = target, value
+        self.in_range = isinstance(target, Stored)  # known to be, wherever this statement stands
+
+    @property
+    def cost(self) -> float:
+        if self.in_range and self.value.type is NUM:
+            return self.value.cost + 1
+        is_short = isinstance(self.value, Constant) and isinstance(self.target, Stored) and self.target.length <= SHORT
+        return 1 + in_words(self.target.length) // 8 if is_short else inf
 
     def __call__(self, g: Generator) -> None:
         target, value = self.target, self.value
@@ -36,11 +46,6 @@ class Store:
         # A short formatted value is stored at its full width, which is known when compiling.
         computed = value.text(g) if isinstance(value, Formatted) and target.length <= SHORT else value.value(g)
         target.address(g).store(g, computed)
-
-    def only_if(self, condition: Node, g: Generator) -> None:
-        """Without a branch, for a number that costs nothing to work out and a target that is known to exist."""
-        holds, address = condition.truth(g), self.target.address(g)
-        address.store(g, g.b.select(holds, self.value.number(g), address.number(g)))
 
 
 def assigned(step: Step, target: Expr, value: Expr) -> tuple[Target, Node]:
@@ -147,19 +152,24 @@ def _accumulation(node: ast.Accumulation, step: Step) -> Emit:
             variable.initial = 0.0
     value = step.bind_as(node.value, NUM)
     step.reading(place)
-    target = step.writing(place)
+    return _Sum(step.writing(place), value)
 
-    def emit(g: StepCode) -> None:
-        # Missing counts as zero, unless both are missing.
-        b, addend, address = g.b, value.number(g), target.address(g)
+
+class _Sum:
+    """Missing counts as zero, unless both are missing."""
+
+    def __init__(self, target: Target, value: Node) -> None:
+        self.target, self.value = target, value
+        self.cost = value.cost + 3 if isinstance(target, Stored) else inf
+
+    def __call__(self, g: Generator) -> None:
+        b, addend, address = g.b, self.value.number(g), self.target.address(g)
         total = address.number(g)
         result = b.op("fadd", total, b.select(g.is_missing(addend), number(0.0), addend))
         address.store(g, result)
-        with b.when(g.is_not_finite(result), rare=True):
+        with b.when(g.if_guard(g.is_not_finite(result)), rare=True):
             alone = b.op("and", g.is_missing(total), b.negate(g.is_missing(addend)))
             address.store(g, b.select(alone, addend, number(MISSING)))
-
-    return emit
 
 
 @binds

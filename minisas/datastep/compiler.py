@@ -78,9 +78,8 @@ def compile_step(step: Step, body: Block, on_error: Handler) -> tuple[Program, i
     ):
         # Which rows pass is hard to predict, so a closing subsetting IF takes no branch.
         Block(body.emits[:-1])(g)
-        passes = last.condition.truth(g)
-        for sink in writing.sinks.values():
-            sink.emit(g, passes)
+        with g.guarded(last.condition.truth(g)):
+            writing.emit(None, g)
         b.jump(g.next_row)
     else:
         body(g)
@@ -93,7 +92,9 @@ def compile_step(step: Step, body: Block, on_error: Handler) -> tuple[Program, i
         writing.emit(None, g)
     b.place(g.next_row)
     _show_error(g, on_error)
-    if step.reads:
+    if any(reading.leads for reading in step.part(Readings).all):
+        b.jump(top)
+    elif step.reads:
         b.branch(b.compare("eq", g.get(g.progress), 0), looping := b.label(), top, rare=True)
         b.place(looping)
         g.callback(lambda machine: machine.host.log.note("DATA STEP stopped due to looping."))
@@ -110,7 +111,8 @@ def _lay_out(step: Step, g: StepCode) -> None:
     members = [variable for array in step.pdv.arrays.values() for variable in array.variables or ()]
     for variable in [*members, *step.pdv]:
         if not hasattr(variable, "place"):
-            variable.place = Slot.reserve(g, variable.column, variable.initial)
+            hot = not (variable.addressed or variable.in_array or step.all_exposed)
+            variable.place = Slot.reserve(g, variable.column, variable.initial, hot)
     for array in step.pdv.arrays.values():
         if array.variables is None:
             arrays.reserve(array, g)
@@ -129,7 +131,11 @@ def _clear_variables(step: Step, g: StepCode) -> None:
 
 def _show_error(g: StepCode, on_error: Callable[..., int | None]) -> None:
     b = g.b
-    with b.when(b.compare("one", g.get(ERROR, FLOAT), number(0.0)), rare=True):
+    # Testing the bits first is quicker.
+    with (
+        b.when(b.compare("ne", g.get(ERROR), 0), rare=True),
+        b.when(b.compare("one", g.get(ERROR, FLOAT), number(0.0))),
+    ):
         with b.when(b.compare("eq", g.get(QUIET), 0)):
             g.callback(on_error)
         g.put(ERROR, number(0.0))

@@ -1,19 +1,20 @@
 """The statements that decide what runs next: IF, SELECT, the jumps and ABORT."""
 
-from functools import partial
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from minisas.datastep.arrays import Element
 from minisas.datastep.assignments import Store
-from minisas.datastep.expressions import Stored, Target
+from minisas.datastep.expressions import Stored
 from minisas.datastep.program import Block, Emit, Part, Step, StepCode, binds
 from minisas.model.errors import ProgramError, did_you_mean
-from minisas.model.schema import NUM
 from minisas.model.source import Span
 from minisas.native import nodes
 from minisas.native.generator import position
 from minisas.native.ir import INT, integer
-from minisas.native.nodes import Constant, Node, any_of
+from minisas.native.nodes import WORTH_A_BRANCH, Constant, Node, any_of
 from minisas.syntax import datastep as ast
 from minisas.syntax.expressions import Comparison, Expr, Number
 from minisas.syntax.variables import Name
@@ -97,26 +98,51 @@ def _if(node: ast.If, step: Step) -> Emit:
     branches = [partial(step.block, node.then), *(partial(bind_link, link) for link in chain[1:])]
     *thens, otherwise = step.flow.branches([*branches, partial(step.block, rest)], _first_level(node.condition, step))
     only = thens[0].emits[0] if len(thens) == len(thens[0].emits) == 1 and not otherwise.emits else None
-    if isinstance(only, Store) and only.value.cheap and only.value.type is NUM and _exists(only.target, conditions[0]):
-        return partial(only.only_if, conditions[0])
+    if isinstance(only, Store) and isinstance(only.target, Element):
+        only.in_range = _exists(only.target, conditions[0])
+    return _If(conditions, thens, otherwise)
 
-    def emit(g: StepCode) -> None:
+
+class _If:
+    """Conditions on data are hard to predict. So where the alternatives are small, all run, each under its guard."""
+
+    def __init__(self, conditions: Sequence[Node], thens: Sequence[Block], otherwise: Block) -> None:
+        self.conditions, self.thens, self.otherwise = conditions, thens, otherwise
+
+    @cached_property
+    def _avoidable(self) -> float:
+        return sum(test.cost for test in self.conditions[1:]) + sum(
+            block.cost for block in [*self.thens, self.otherwise]
+        )
+
+    @property
+    def cost(self) -> float:
+        return self.conditions[0].cost + self._avoidable
+
+    def __call__(self, g: StepCode) -> None:
+        (self._guarded if self._avoidable <= WORTH_A_BRANCH else self._branching)(g)
+
+    def _guarded(self, g: StepCode) -> None:
+        with ExitStack() as undecided:
+            for condition, then in zip(self.conditions, self.thens, strict=True):
+                with g.guarded(holds := condition.truth(g)):
+                    then(g)
+                undecided.enter_context(g.guarded(g.b.negate(holds)))
+            self.otherwise(g)
+
+    def _branching(self, g: StepCode) -> None:
         done = g.b.label()
-        for condition, then in zip(conditions, thens, strict=True):
+        for condition, then in zip(self.conditions, self.thens, strict=True):
             with g.b.when(condition.truth(g)):
                 then(g)
                 g.b.jump(done)
             g.release_scratch()
-        otherwise(g)
+        self.otherwise(g)
         g.b.place(done)
 
-    return emit
 
-
-def _exists(target: Target, condition: Node) -> bool:
+def _exists(target: Element, condition: Node) -> bool:
     """Whether it is in range for certain: in `if x{i} = . then x{i} = 0` the test would fail first."""
-    if isinstance(target, Stored):
-        return True
     tested = condition.left if isinstance(condition, nodes.Comparison) else getattr(condition, "operand", None)
     if not isinstance(tested, Element) or tested.array is not target.array:
         return False

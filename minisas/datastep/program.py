@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from minisas.context.context import Context
@@ -31,8 +32,8 @@ class StepCode(Generator):
         self.finish_row = self.b.label()  # the implicit OUTPUT, then `next_row`
         self.next_row = self.b.label()
         self.stop = self.b.label()
-        self.progress = self.words()  # set by every statement that reads: an iteration without one is the last
-        self.iterations = self.words()
+        self.progress = self.words(hot=True)  # set by each statement that reads: an iteration without one is the last
+        self.iterations = self.words(hot=True)
         self._labels: dict[object, str] = {}
 
     def label(self, key: object) -> str:
@@ -48,6 +49,11 @@ Emit = Callable[[StepCode], object]
 class Block:
     def __init__(self, emits: Sequence[Emit]) -> None:
         self.emits = emits
+
+    @property
+    def cost(self) -> float:
+        """A statement may have a cost as a `Node` does, once the variables are laid out."""
+        return sum(float(getattr(emit, "cost", inf)) for emit in self.emits)
 
     def __call__(self, g: StepCode) -> None:
         for emit in self.emits:

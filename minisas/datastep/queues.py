@@ -4,7 +4,7 @@ from minisas.model.schema import Column
 from minisas.native.generator import Generator
 from minisas.native.ir import Operand, View, integer
 from minisas.native.nodes import Node
-from minisas.native.places import Address, image
+from minisas.native.places import Address, Slot, image
 from minisas.native.primitives import pad
 
 
@@ -15,8 +15,11 @@ class Lag(Node):
 
     def _oldest(self, g: Generator) -> Address:
         """The place of the value to return, which the new value then takes."""
-        b, empty = g.b, image(Column("", self.type, self.length))
-        first, turn = g.words(self.depth * len(empty) // 8, empty * self.depth), g.words()
+        column = Column("", self.type, self.length)
+        b, empty = g.b, image(column)
+        if self.depth == 1:
+            return Slot.reserve(g, column, None, hot=True).address(g)
+        first, turn = g.words(self.depth * len(empty) // 8, empty * self.depth), g.words(hot=True)
         index = g.get(turn)
         g.put(turn, b.select(b.compare("eq", index, self.depth - 1), integer(0), b.op("add", index, 1)))
         return Address(g.at(b.op("add", b.op("mul", index, len(empty) // 8), first)), integer(self.length))

@@ -60,8 +60,8 @@ class Reading:
         return self.step.share.placed(chunks) if self.step.share else chunks
 
     def lay_out(self, g: StepCode) -> None:
-        self.row, self._rows, self._last, self._levels = (g.words() for _ in range(4))
-        self._columns = [ColumnSlot(variable.column, g.words(3), self.row) for variable in self.variables]
+        self.row, self._rows, self._last, self._levels = (g.words(hot=True) for _ in range(4))
+        self._columns = [ColumnSlot(variable.column, g.words(3, hot=True), self.row) for variable in self.variables]
         self._touched = []  # the columns that the code reads
         for index, (variable, column) in enumerate(zip(self.variables, self._columns, strict=True)):
             if variable.carried and not variable.addressed:

@@ -7,6 +7,7 @@ the column is shared or gathered before that row's chunk is let go.
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from minisas.model.schema import NUM, Column, Schema
 from minisas.model.table import Batch, batch_rows
 from minisas.native.collecting import Collector
 from minisas.native.gather import Positions
-from minisas.native.ir import INT, INT32, POINTER, TRUE, Operand
+from minisas.native.ir import INT, INT32, POINTER
 from minisas.native.machine import Machine
+from minisas.native.places import SHORT
 from minisas.storage.destination import Destination
 from minisas.storage.selection import choose_columns
 from minisas.syntax import datastep as ast
@@ -37,7 +39,7 @@ class Sink:
     def lay_out(self, g: StepCode, readings: Sequence[Reading]) -> None:
         self._computed = [variable for variable in self.variables if not variable.carried]
         self._collector = Collector(g, [v.column for v in self._computed], batch_rows(v.column for v in self.variables))
-        self._count = g.words()
+        self._count = g.words(hot=True)
         # For each statement that has carried variables: the word that points to the row numbers, and the columns.
         self._carried: dict[Reading, tuple[int, list[int]]] = {}
         wanted = set(self.variables)
@@ -45,18 +47,23 @@ class Sink:
             if columns := [
                 i for i, variable in enumerate(reading.variables) if variable.carried and variable in wanted
             ]:
-                self._carried[reading] = g.words(), columns
+                self._carried[reading] = g.words(hot=True), columns
                 reading.before_moving.append(self.flush)
 
-    def emit(self, g: StepCode, counts: Operand = TRUE) -> None:
-        """Unless the row `counts`, the next one overwrites it."""
+    @property
+    def cost(self) -> float:
+        sizes = (1 if v.type is NUM else 4 if v.column.length <= SHORT else inf for v in self._computed)
+        return 2 + len(self._carried) + sum(sizes)
+
+    def emit(self, g: StepCode) -> None:
+        """Unless the guard holds, the next row overwrites this one."""
         b, row = g.b, g.get(self._count)
         for reading, (word, _) in self._carried.items():
             b.store(b.cast("trunc", g.get(reading.row), INT32), b.element(g.get(word, POINTER), row, INT32))
         for index, variable in enumerate(self._computed):
             value = variable.slot.number(g) if variable.type is NUM else variable.slot.trimmed(g)
             self._collector.store(g, index, row, value, padded=True)
-        g.put(self._count, count := b.op("add", row, b.cast("zext", counts, INT)))
+        g.put(self._count, count := b.op("add", row, b.cast("zext", g.guard, INT)))
         with b.when(b.compare("eq", count, self._collector.capacity), rare=True):
             g.callback(self.flush)
 
@@ -152,12 +159,25 @@ class Writing(Part):
         raise ProgramError("Data set was not specified on the DATA statement.", ref.span, hint)
 
 
+class _Output:
+    def __init__(self, writing: Writing, tables: Sequence[int] | None) -> None:
+        self.writing, self.tables = writing, tables
+
+    @property
+    def cost(self) -> float:
+        sinks = (sink for index, sink in self.writing.sinks.items() if self.tables is None or index in self.tables)
+        return inf if self.writing.in_place else sum(sink.cost for sink in sinks)
+
+    def __call__(self, g: StepCode) -> None:
+        self.writing.emit(self.tables, g)
+
+
 @binds
 def _output(node: ast.Output, step: Step) -> Emit:
     writing = step.part(Writing)
     writing.explicit = True
     step.flow.output()
-    return partial(writing.emit, [writing.find(ref) for ref in node.tables] or None)
+    return _Output(writing, [writing.find(ref) for ref in node.tables] or None)
 
 
 @binds

@@ -31,10 +31,11 @@ def ifc(condition: Num, if_true: Char, if_false: Char, if_missing: Char = b"") -
 @inline_kernel
 def coalesce(*values: Num) -> Num:
     """The first number that is not missing."""
-    for x in values:
-        if x == x:
-            return x
-    return MISSING
+    found = MISSING
+    for i in range(len(values)):  # from the last, which takes no branch
+        x = values[len(values) - 1 - i]
+        found = x if x == x else found
+    return found
 
 
 @function

@@ -50,6 +50,7 @@ Floats: TypeAlias = Annotated[Vector[float], "double"]
 Kernel: TypeAlias = Callable[..., Any]
 
 BLANK = 32
+BLOCK = 16
 _BLANKS = 0x2020_2020_2020_2020
 _WORD = struct.Struct("<q")
 
@@ -100,6 +101,14 @@ def word_at(text: Bytes, at: int) -> int:
 def put_word(out: Buffer, at: int, word: int) -> None:
     """The reverse of `word_at`."""
     _WORD.pack_into(out, at, word)
+
+
+def copy_block(out: Buffer, at: int, text: Bytes, start: int) -> bool:
+    """Copy `BLOCK` bytes in one instruction, if both sides have so many from there on."""
+    fits = 0 <= at <= len(out) - BLOCK and 0 <= start <= len(text) - BLOCK
+    if fits:
+        out[at : at + BLOCK] = text[start : start + BLOCK]
+    return fits
 
 
 def swap_bytes(word: int) -> int:

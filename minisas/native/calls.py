@@ -73,17 +73,12 @@ class Apply(Node):
             self._check_fault(g, values)
         if function.result is not NUM:
             return result
-        selects = function.name in _SELECTORS
-        trouble = g.is_not_finite(result)
-        if selects:
-            trouble = b.op("and", trouble, b.negate(g.is_missing(result)))
-        with b.replacing(result, trouble, number(MISSING)) as checked:
-            for missing in b.either(g.is_missing(result)):
-                if missing:
-                    g.tally(MISSING_GENERATED, self.span)
-                else:
-                    g.put(FAULT, ANY_ARGUMENT)
-                    self._invalid(g, values)
+        if function.name not in _SELECTORS:
+            g.tally(MISSING_GENERATED, self.span, missing := g.is_missing(result))
+            result = b.select(missing, number(MISSING), result)
+        with b.replacing(result, g.is_infinite(result), number(MISSING)) as checked:
+            g.put(FAULT, ANY_ARGUMENT)
+            self._invalid(g, values)
         return checked
 
     def _pass(self, g: Generator, parameter: Parameter, argument: Node | None) -> Operand | View:
@@ -130,7 +125,8 @@ class Apply(Node):
             machine.floats[word] = MISSING if value is None else value
             return 0
 
-        length = g.callback(handler)
+        sees_variables = self.variables or any(parameter.kind is Kind.VARIABLE for parameter in function.arguments)
+        length = g.callback(handler, aloof=not sees_variables)
         self._check_fault(g, ())
         return g.scratch_at(offset, length) if function.result is CHAR else g.get(word, FLOAT)
 

@@ -20,7 +20,7 @@ class Collector:
 
     def __init__(self, g: Generator, columns: Sequence[Column], capacity: int) -> None:
         self.columns, self.capacity = columns, capacity
-        self._word = g.words(2 * len(columns))
+        self._word = g.words(2 * len(columns), hot=True)
 
     def store(self, g: Generator, index: int, row: Operand, value: Operand | View, padded: bool = False) -> None:
         """A string comes trimmed, and no longer than its column. If it is `padded`, it lies in the frame."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from minisas.model.arrays import FLOAT64, Array, allocate, copied, packed, packed_array
 from minisas.model.errors import ProgramError
-from minisas.model.kernel import Buffer, Bytes, Floats, Int32s, inline_kernel, kernel, prefetch, put_word, word_at
+from minisas.model.kernel import BLOCK, Buffer, Bytes, Floats, Int32s, copy_block, inline_kernel, kernel, prefetch
 from minisas.model.table import Batch
 from minisas.model.values import MAX_LENGTH, MISSING
 from minisas.native.ir import FLOAT
@@ -85,10 +85,7 @@ def too_much_text() -> ProgramError:
 @inline_kernel
 def copy_text(out: Buffer, at: int, data: Bytes, start: int, size: int) -> None:
     """For filling `out` from left to right: it may spoil a few bytes after the copy, which saves branching on size."""
-    if size <= 16 and start + 16 <= len(data) and at + 16 <= len(out):
-        put_word(out, at, word_at(data, start))
-        put_word(out, at + 8, word_at(data, start + 8))
-    else:
+    if size > BLOCK or not copy_block(out, at, data, start):
         out[at : at + size] = data[start : start + size]
 
 
@@ -109,34 +106,50 @@ def _scattered(positions: Int32s, size: int) -> int:
     return 0 if size < _CACHED or rising else max(0, len(positions) - AHEAD)
 
 
+@inline_kernel
+def _take_some(values: Floats, positions: Int32s, later: Int32s, out: Floats, asks_ahead: bool) -> None:
+    for i in range(min(len(positions), len(later), len(out))):
+        if asks_ahead:
+            prefetch(values, later[i])
+        position = positions[i]
+        out[i] = values[position] if position >= 0 else MISSING
+
+
 @kernel
 def _take_numbers(columns: Sequence[Floats], positions: Int32s, outs: Sequence[Floats]) -> None:
     for column, values in enumerate(columns):
-        out, far = outs[column][: len(positions)], _scattered(positions, 8 * len(values))
-        for i, position in enumerate(positions):
-            if i < far:
-                prefetch(values, positions[i + AHEAD])
-            out[i] = values[position] if position >= 0 else MISSING
+        out, far = outs[column], _scattered(positions, 8 * len(values))
+        _take_some(values, positions[:far], positions[AHEAD:], out, True)
+        _take_some(values, positions[far:], positions[far:], out[far:], False)
 
 
-@kernel
-def _copy_strings(bounds: Int32s, data: Bytes, positions: Int32s, first: int, offsets: Int32s, out: Buffer) -> int:
-    """From the row `first` on. Gives the first row for which there is no room."""
-    at, far = offsets[first], _scattered(positions, len(data) + 4 * len(bounds)) - AHEAD
-    for i in range(first, len(positions)):
-        if i < far:
+@inline_kernel
+def _copy_some(bounds: Int32s, data: Bytes, positions: Int32s, offsets: Int32s, out: Buffer, asks_ahead: bool) -> int:
+    at, ends = offsets[0], offsets[1:]
+    rows = min(len(positions), len(ends)) - (2 * AHEAD if asks_ahead else 0)
+    for i in range(rows):
+        if asks_ahead:
             prefetch(bounds, positions[i + 2 * AHEAD])
             prefetch(data, bounds[max(0, positions[i + AHEAD])])
             prefetch(data, bounds[positions[i + AHEAD] + 1] + 7)
         position = positions[i]
         start = bounds[max(0, position)]
         size = bounds[position + 1] - start
-        if at + size > len(out):
-            return i
-        copy_text(out, at, data, start, size)
+        if size > BLOCK or not copy_block(out, at, data, start):
+            if at + size > len(out):
+                return i
+            out[at : at + size] = data[start : start + size]
         at += size
-        offsets[i + 1] = at
-    return len(positions)
+        ends[i] = at
+    return max(0, rows)
+
+
+@kernel
+def _copy_strings(bounds: Int32s, data: Bytes, positions: Int32s, done: int, offsets: Int32s, out: Buffer) -> int:
+    """From the row `done` on. Gives the first row for which there is no room."""
+    if _scattered(positions, len(data) + 4 * len(bounds)):
+        done += _copy_some(bounds, data, positions[done:], offsets[done:], out, True)
+    return done + _copy_some(bounds, data, positions[done:], offsets[done:], out, False)
 
 
 @kernel

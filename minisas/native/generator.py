@@ -1,7 +1,8 @@
 """Building one compiled function: its frame, its scratch space, and its calls to kernels and back to Python."""
 
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 from typing import Any
 
@@ -16,6 +17,7 @@ from minisas.native import ir, jit
 from minisas.native.ir import FLOAT, INT, POINTER, VOID, Operand, View, integer, number
 from minisas.native.kernels import call_kernel
 from minisas.native.machine import CALLBACK, ERROR, FIRST_FREE, INTERRUPT, QUIET, Handler, Machine, Program, Tally
+from minisas.native.registers import Registers
 
 # Below this many rows, optimising the code takes longer than running it.
 OPTIMISE_FROM = 150_000
@@ -39,6 +41,7 @@ class Generator:
         self.optimise = optimise
         self.b = ir.Module().function("run", VOID, ["ptr noalias", "ptr noalias"])
         self.exit = self.b.label()
+        self.guard = ir.TRUE  # see `guarded`
         self._words = FIRST_FREE
         self._scratch_used = self._scratch_size = 0
         self._initial: list[tuple[int, bytes]] = []
@@ -46,9 +49,16 @@ class Generator:
         self._tallies: list[Tally] = []
         self._keep_alive: list[object] = []
         self._named: dict[object, int] = {}
+        self._registers = Registers(self.b) if optimise else None
+        if self._registers:
+            self._registers.allowed |= {INTERRUPT, ERROR}
+            self._registers.restore()
 
     def finish(self) -> Program:
         self.b.place(self.exit)
+        if self._registers:
+            self._registers.save()
+            self._registers.finish()
         self.b.give()
         if "ir" in self.host.settings.dump:
             self.host.log.line(self.b.module.text())
@@ -66,10 +76,15 @@ class Generator:
 
     # The frame
 
-    def words(self, count: int = 1, initial: bytes = b"") -> int:
-        """Reserve words in the frame. They are zero at first, after any `initial` bytes."""
+    def words(self, count: int = 1, initial: bytes = b"", hot: bool = False) -> int:
+        """Reserve words in the frame. They are zero at first, after any `initial` bytes.
+
+        `hot` words may live in registers, so the code must reach them through `cell`, `get` and `put` alone.
+        """
         word = self._words
         self._words += count
+        if hot and self._registers:
+            self._registers.allowed.update(range(word, self._words))
         if initial:
             self._initial.append((word, initial))
         return word
@@ -83,19 +98,25 @@ class Generator:
     def at(self, word: Operand | int) -> Operand:
         return self.b.element(self.b.parameters[0], word, INT)
 
+    def cell(self, word: int, type: str) -> Operand:
+        """A pointer to this word alone."""
+        is_hot = self._registers and word in self._registers.allowed
+        return self._registers.pointer(word, type) if self._registers and is_hot else self.at(word)
+
     def get(self, word: int, type: str = INT) -> Operand:
-        return self.b.load(type, self.at(word))
+        return self.b.load(type, self.cell(word, type))
 
     def put(self, word: int, value: Operand | View | int) -> None:
         """A view takes two words."""
         for i, part in enumerate(value if isinstance(value, View) else [value]):
-            self.b.store(integer(part) if isinstance(part, int) else part, self.at(word + i))
+            operand = integer(part) if isinstance(part, int) else part
+            self.b.store(operand, self.cell(word + i, operand.type))
 
     def get_view(self, word: int) -> View:
         return View(self.get(word, POINTER), self.get(word + 1))
 
-    def increment(self, word: int) -> Operand:
-        value = self.b.op("add", self.get(word), 1)
+    def increment(self, word: int, by: Operand | int = 1) -> Operand:
+        value = self.b.op("add", self.get(word), by)
         self.put(word, value)
         return value
 
@@ -160,19 +181,29 @@ class Generator:
         """Python values stand for constants."""
         return call_kernel(self.b, kernel, [self.constant(argument) for argument in arguments], self.optimise)
 
-    def callback(self, handler: Handler) -> Operand:
-        """Call Python. The handler's result is not negative; if it raises, the code ends."""
-        b = self.b
+    def callback(self, handler: Handler, aloof: bool = False) -> Operand:
+        """Call Python. The handler's result is not negative; if it raises, the code ends.
+
+        One that is `aloof` touches no variable and no other hot word.
+        """
+        b, registers = self.b, None if aloof else self._registers
         self._handlers.append(handler)
-        result = b.call(self.get(CALLBACK, POINTER), INT, b.parameters[0], integer(len(self._handlers) - 1))
+        if registers:
+            registers.save()
+        # The frame and the scratch space go along, or LLVM would take it that neither changes.
+        result = b.call(self.get(CALLBACK, POINTER), INT, *b.parameters, integer(len(self._handlers) - 1))
+        if registers:
+            registers.restore()
         b.jump_if(b.compare("slt", result, 0), self.exit, rare=True)
         return result
 
     def fail(self, error: Callable[[Machine], ProgramError]) -> None:
+        """`error` is aloof."""
+
         def handler(machine: Machine) -> None:
             raise error(machine)
 
-        self.callback(handler)
+        self.callback(handler, aloof=True)
         self.b.jump(self.exit)
 
     def poll(self) -> None:
@@ -184,20 +215,41 @@ class Generator:
         """A number as an integer that is safe to add to."""
         return self.b.maximum(integer(-(1 << 40)), self.b.minimum(integer(1 << 40), self.b.to_int(x)))
 
+    # Doing without branches
+
+    @contextmanager
+    def guarded(self, condition: Operand) -> Iterator[None]:
+        """The code written meanwhile always runs, and must see to it that it has no effect unless `guard` holds."""
+        outer, self.guard = self.guard, self.if_guard(condition)
+        yield
+        self.guard = outer
+
+    def if_guard(self, condition: Operand) -> Operand:
+        return condition if self.guard is ir.TRUE else self.b.op("and", self.guard, condition)
+
+    def store(self, value: Operand, pointer: Operand) -> None:
+        """Where the guard holds."""
+        b = self.b
+        b.store(value if self.guard is ir.TRUE else b.select(self.guard, value, b.load(value.type, pointer)), pointer)
+
     # Bad values
 
     def is_missing(self, x: Operand) -> Operand:
         return self.b.compare("uno", x, x)
 
+    def is_infinite(self, x: Operand) -> Operand:
+        return self.b.compare("oeq", self.b.call("llvm.fabs.f64", FLOAT, x), number(inf))
+
     def is_not_finite(self, x: Operand) -> Operand:
         return self.b.compare("ueq", self.b.call("llvm.fabs.f64", FLOAT, x), number(inf))
 
-    def tally(self, heading: str, span: Span) -> None:
-        self._tallies.append(Tally(heading, self.words(), span))
-        self.increment(self._tallies[-1].word)
+    def tally(self, heading: str, span: Span, condition: Operand | None = None) -> None:
+        """With a `condition`, it counts only where that holds, and takes no branch."""
+        self._tallies.append(Tally(heading, self.words(hot=condition is not None), span))
+        self.increment(self._tallies[-1].word, self.b.cast("zext", condition, INT) if condition else 1)
 
     def complain(self, note: Callable[[Machine], str]) -> None:
-        """Set _ERROR_, and write a note unless there have been enough."""
+        """Set _ERROR_, and write a note unless there have been enough. `note` is aloof."""
         self.put(ERROR, number(1.0))
         with self.b.when(self.b.compare("eq", self.get(QUIET), 0)):
-            self.callback(lambda machine: machine.note(note(machine)))
+            self.callback(lambda machine: machine.note(note(machine)), aloof=True)

@@ -44,6 +44,7 @@ def packed_type(types: Sequence[str]) -> str:
 
 TRUE, FALSE, NULL = Operand(BOOL, "true"), Operand(BOOL, "false"), Operand(POINTER, "null")
 
+_RARE = ", !prof !0, !unpredictable !1"  # the second keeps LLVM from branching on each part of the condition
 _ESCAPES = [chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in range(256)]
 
 
@@ -86,7 +87,7 @@ class Module:
         return constants | self.declarations | {name: function.text() for name, function in self.functions.items()}
 
     def text(self) -> str:
-        return "\n".join([*self.definitions().values(), '!0 = !{!"branch_weights", i32 1, i32 2000}\n'])
+        return "\n".join([*self.definitions().values(), '!0 = !{!"branch_weights", i32 1, i32 2000}', "!1 = !{}\n"])
 
 
 class Builder:
@@ -133,7 +134,7 @@ class Builder:
         return self.op("xor", condition, TRUE)
 
     def select(self, condition: Operand, yes: Operand, no: Operand) -> Operand:
-        return self.value(yes.type, f"select {condition}, {yes}, {no}")
+        return self.value(yes.type, f"select {condition}, {yes}, {no}, !unpredictable !1")
 
     def cast(self, how: str, operand: Operand, type: str) -> Operand:
         return self.value(type, f"{how} {operand} to {type}")
@@ -164,16 +165,19 @@ class Builder:
 
     # Memory
 
+    def at_entry(self, instruction: str) -> None:
+        self._head.append(instruction)
+
     def local(self, type: str) -> Operand:
         """A pointer to stack memory that lasts for the whole call."""
         self._count += 1
-        self._head.append(f"%v{self._count} = alloca {type}, align 8")
+        self.at_entry(f"%v{self._count} = alloca {type}, align 8")
         return Operand(POINTER, f"%v{self._count}")
 
     def zeroed_local(self, type: str) -> Operand:
         """A `local` that is zero when the call starts."""
         pointer = self.local(type)
-        self._head.append(f"store {type} zeroinitializer, {pointer}")
+        self.at_entry(f"store {type} zeroinitializer, {pointer}")
         return pointer
 
     def element(self, pointer: Operand, index: Operand | int, type: str = BYTE) -> Operand:
@@ -243,7 +247,7 @@ class Builder:
         self.end_block(f"br label %{label}")
 
     def branch(self, condition: Operand, yes: str, no: str, rare: bool = False) -> None:
-        self.end_block(f"br {condition}, label %{yes}, label %{no}{', !prof !0' if rare else ''}")
+        self.end_block(f"br {condition}, label %{yes}, label %{no}{_RARE if rare else ''}")
 
     def jump_if(self, condition: Operand, label: str, rare: bool = False) -> None:
         onward = self.label()

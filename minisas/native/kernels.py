@@ -4,6 +4,7 @@ import ctypes
 import marshal
 import struct
 import threading
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias
@@ -106,25 +107,26 @@ def compiled(kernel: Kernel) -> Callable[..., Any]:
     entry = _ENTRY(_load(kernel, f"{symbol_of(kernel)}.boxed", "boxed"))
     inputs, outputs = _layout(parameters), _layout(result)
     new_outputs = ctypes.c_char * outputs.size
-    elements = [element_of(shape) for shape in parameters]
-    written = [position for position, name in enumerate(names) if kernel.__annotations__[name] == Buffer]
-    defaults, fixed = kernel.__defaults__ or (), len(names) - variadic
+    locators = [
+        _locator(element, kernel.__annotations__[name] == Buffer) if (element := element_of(shape)) else None
+        for name, shape in zip(names, parameters, strict=True)
+    ]
+    defaults, fixed, is_scalar = kernel.__defaults__ or (), len(names) - variadic, result in (INT, FLOAT, BOOL)
 
     def call(*arguments: Any) -> Any:
         if len(arguments) < fixed:
             arguments += defaults[len(arguments) - fixed :]
         if variadic:
             arguments = (*arguments[:fixed], arguments[fixed:])
-        if any(memoryview(arguments[position]).readonly for position in written):
-            raise TypeError(f"{kernel.__name__} needs a buffer that it may write to.")
         slots: list[Any] = []
         alive: list[Any] = []
-        for element, argument in zip(elements, arguments, strict=True):
-            slots += _vector(argument, element, alive) if element else (argument,)
+        for locate, argument in zip(locators, arguments, strict=True):
+            slots += (locate(argument, alive), len(argument)) if locate else (argument,)
         out = new_outputs()
         entry(inputs.pack(*slots), out)
         check_faults()
-        return _python_value(result, iter(outputs.unpack(out)))
+        values = outputs.unpack(out)
+        return values[0] if is_scalar else _python_value(result, iter(values)) if values else None
 
     return call
 
@@ -133,34 +135,46 @@ class Vectors(tuple[Any, ...]):
     """A vector of vectors that many calls will take: its members are checked and located only once."""
 
     def __init__(self, _: Iterable[Any]) -> None:
-        self.pairs: dict[str, memoryview] = {}  # by element
+        self.pairs: dict[str, array[int]] = {}  # by element
         self.alive: list[Any] = []
 
     @staticmethod
     def located(element: str, pairs: Sequence[int]) -> "Vectors":
         """From each member's address and length in turn. The caller keeps the members alive."""
         vectors = Vectors(range(len(pairs) // 2))
-        vectors.pairs[element] = memoryview(struct.pack(f"{len(pairs)}q", *pairs))
+        vectors.pairs[f"[{element}]"] = array("q", pairs)
         return vectors
 
 
-def _vector(vector: Any, element: str, alive: list[Any]) -> tuple[int, int]:
-    """Its address and length. They hold as long as `alive` does."""
-    if inner := element_of(element):
-        alive.append(members := vector if isinstance(vector, Vectors) else Vectors(vector))
-        if inner not in members.pairs:
-            pairs = [slot for member in members for slot in _vector(member, inner, members.alive)]
-            members.pairs[inner] = memoryview(struct.pack(f"{len(pairs)}q", *pairs))
-        data = members.pairs[inner]
-    else:
-        formats, size = _ELEMENTS[element]
-        if isinstance(vector, tuple | list):
-            vector = memoryview(struct.pack(f"{len(vector)}{formats[0]}", *vector)).cast(formats[0])  # type: ignore[call-overload]
+@cache
+def _locator(element: str, written: bool = False) -> Callable[[Any, list[Any]], int]:
+    """Gives a vector's address, which holds as long as the list does."""
+
+    def of_vectors(vectors: Any, alive: list[Any]) -> int:
+        alive.append(members := vectors if isinstance(vectors, Vectors) else Vectors(vectors))
+        if element not in members.pairs:
+            pairs = [slot for member in members for slot in (locate(member, members.alive), len(member))]
+            members.pairs[element] = array("q", pairs)
+        return members.pairs[element].buffer_info()[0]
+
+    def of_scalars(vector: Any, alive: list[Any]) -> int:
+        if isinstance(vector, (tuple, list)):
+            alive.append(made := array(formats[0], vector))
+            return made.buffer_info()[0]
         data = memoryview(vector)
         if data.format not in formats or data.itemsize != size or data.ndim != 1 or not data.c_contiguous:
             raise TypeError(f"A kernel needs a contiguous vector of {element}, not one of {data.format!r}.")
-    alive.append(buffer := pa.py_buffer(data))
-    return buffer.address, len(vector)
+        if written and data.readonly:
+            raise TypeError("A kernel needs a buffer that it may write to.")
+        alive.append(buffer := pa.py_buffer(data))
+        address: int = buffer.address
+        return address
+
+    if inner := element_of(element):
+        locate = _locator(inner)
+        return of_vectors
+    formats, size = _ELEMENTS[element]
+    return of_scalars
 
 
 def _python_value(shape: Shape, slots: Iterator[Any]) -> Any:

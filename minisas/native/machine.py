@@ -24,7 +24,7 @@ _SIGNAL_PAUSE = 0.1  # seconds
 Handler = Callable[["Machine"], int | None]
 
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 
 
 class Tally(NamedTuple):
@@ -86,7 +86,7 @@ class Machine:
         """The bytes of the view stored at `word`."""
         return ctypes.string_at(self.ints[word], self.ints[word + 1])
 
-    def _handle(self, _frame: int, number: int) -> int:
+    def _handle(self, _frame: int, _scratch: int, number: int) -> int:
         # ctypes would swallow an exception, so it waits here until the code has returned.
         try:
             return self.program.handlers[number](self) or 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from math import inf
 from typing import Protocol
 
 from minisas.functions.host import Variable
@@ -16,13 +17,15 @@ from minisas.native.machine import Machine
 from minisas.native.places import SHORT, LiveVariable, Place
 from minisas.native.primitives import equals_constant, missing_rank, pad, power, same_text
 
+WORTH_A_BRANCH = 16  # as a `cost`: a branch that the processor guesses wrong takes about as long
+
 
 class Node:
     """A numeric node writes `number` or `truth`, and a character one `text`; each has the others for free."""
 
     type: Type = NUM
     length = 8  # what it would give a new variable
-    cheap = False  # a few instructions that cannot fail, and so not worth a branch
+    cost = inf  # finite for a few instructions that have no effect unless `Generator.guard` holds
 
     def number(self, g: Generator) -> Operand:
         return g.b.cast("uitofp", self.truth(g), FLOAT)
@@ -55,7 +58,7 @@ class Node:
 
 
 class Constant(Node):
-    cheap = True
+    cost = 0
 
     def __init__(self, value: Value) -> None:
         self.literal = value
@@ -87,7 +90,7 @@ def constant_number(node: Node | None) -> float | None:
 class Evaluated(Node):
     """A value that the code already has, so that it can be used more than once."""
 
-    cheap = True
+    cost = 0
 
     def __init__(self, node: Node, g: Generator, padded: bool = False) -> None:
         self.type, self.length, self._padded = node.type, node.length, padded
@@ -112,7 +115,7 @@ class Placed(Protocol):
 
 
 class Read(Node):
-    cheap = True
+    cost = 0
 
     def __init__(self, variable: Placed, type: Type, length: int) -> None:
         self.variable, self.type, self.length = variable, type, length
@@ -137,17 +140,23 @@ class Arithmetic(Node):
 
     def __init__(self, operator: str, left: Node, right: Node, span: Span) -> None:
         self.operator, self.left, self.right, self.span = operator, left, right, span
+        self.cost = left.cost + right.cost + {"/": 6, "**": inf}.get(operator, 3)
 
     def number(self, g: Generator) -> Operand:
         b = g.b
         left, right = self.left.number(g), self.right.number(g)
         instruction = dict(self._INSTRUCTIONS).get(self.operator)
         result: Operand = b.op(instruction, left, right) if instruction else g.kernel(power, left, right)
-        with b.replacing(result, g.is_not_finite(result), number(MISSING)) as checked:
-            for missing in b.either(b.compare("uno", left, right)):
-                g.tally(MISSING_GENERATED if missing else MATH_FAILED, self.span)
-                if not missing:
-                    self._complain(g, right)
+        missing = b.compare("uno", left, right)  # too common in real data, and too hard to predict, for a branch
+        g.tally(MISSING_GENERATED, self.span, g.if_guard(missing))
+        if self.operator in ("/", "**"):
+            failed = b.op("and", g.is_not_finite(result), b.negate(missing))
+        else:
+            failed = g.is_infinite(result)
+        result = b.select(missing, number(MISSING), result)
+        with b.replacing(result, g.if_guard(failed), number(MISSING)) as checked:
+            g.tally(MATH_FAILED, self.span)
+            self._complain(g, right)
         return checked
 
     def _complain(self, g: Generator, right: Operand) -> None:
@@ -178,7 +187,10 @@ class Comparison(Node):
             operator, left, right = dict(self._MIRRORED).get(operator, operator), right, left
         self.operator, self.left, self.right, self.truncated = operator, left, right, truncated
         self._with_constant = isinstance(right, Constant) and right.length <= SHORT and operator in ("EQ", "NE")
-        self.cheap = left.cheap and right.cheap and (left.type is NUM or (self._with_constant and not truncated))
+        if left.type is NUM:
+            self.cost = left.cost + right.cost + (1 if isinstance(right, Constant) else 3)
+        elif self._with_constant and not truncated:
+            self.cost = left.cost + 3
 
     def truth(self, g: Generator) -> Operand:
         return self._numbers(g) if self.left.type is NUM else self._strings(g)
@@ -216,16 +228,20 @@ class Logical(Node):
 
     def __init__(self, operator: str, left: Node, right: Node, eager: bool = False) -> None:
         self.operator, self.left, self.right, self.eager = operator, left, right, eager
-        self.cheap = left.cheap and right.cheap
+        self.cost = inf if eager else left.cost + right.cost
 
     def truth(self, g: Generator) -> Operand:
         b = g.b
         left = self.left.truth(g)
-        if self.eager or self.right.cheap:
+        if self.eager:
             return b.op(self.operator.lower(), left, self.right.truth(g))
+        matters = left if self.operator == "AND" else b.negate(left)
+        if self.right.cost <= WORTH_A_BRANCH:
+            with g.guarded(matters):
+                return b.op(self.operator.lower(), left, self.right.truth(g))
         result = b.local(BOOL)
         b.store(left, result)
-        with b.when(left if self.operator == "AND" else b.negate(left)):
+        with b.when(matters):
             b.store(self.right.truth(g), result)
         return b.load(BOOL, result)
 
@@ -236,7 +252,7 @@ def any_of(tests: Sequence[Node]) -> Node:
 
 class Not(Node):
     def __init__(self, operand: Node) -> None:
-        self.operand, self.cheap = operand, operand.cheap
+        self.operand, self.cost = operand, operand.cost
 
     def truth(self, g: Generator) -> Operand:
         return g.b.negate(self.operand.truth(g))
@@ -244,7 +260,7 @@ class Not(Node):
 
 class IsMissing(Node):
     def __init__(self, operand: Node) -> None:
-        self.operand, self.cheap = operand, operand.cheap
+        self.operand, self.cost = operand, operand.cost
 
     def truth(self, g: Generator) -> Operand:
         if self.operand.type is NUM:
@@ -269,7 +285,7 @@ class Using(Node):
     def __init__(self, operands: Sequence[Node], build: Callable[..., Node], padded: bool = False) -> None:
         self.operands, self.build, self.padded = operands, build, padded
         like = build(*operands)
-        self.type, self.length, self.cheap = like.type, like.length, like.cheap
+        self.type, self.length, self.cost = like.type, like.length, max(node.cost for node in (like, *operands))
 
     def _built(self, g: Generator) -> Node:
         return self.build(*(o if isinstance(o, Constant) else Evaluated(o, g, self.padded) for o in self.operands))

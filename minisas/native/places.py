@@ -42,7 +42,7 @@ class Address(NamedTuple):
         elif isinstance(value, View):
             value = g.kernel(assign_text, self.text(g), g.b.load(INT, self.pointer), value)
         assert isinstance(value, Operand)
-        g.b.store(value, self.pointer)
+        g.store(value, self.pointer)
 
 
 def image(column: Column, value: Value | None = None) -> bytes:
@@ -58,12 +58,12 @@ class Slot(NamedTuple):
     word: int
 
     @staticmethod
-    def reserve(g: Generator, column: Column, value: Value | None = None) -> "Slot":
+    def reserve(g: Generator, column: Column, value: Value | None, hot: bool) -> "Slot":
         initial = image(column, value)
-        return Slot(column, g.words(len(initial) // 8, initial))
+        return Slot(column, g.words(len(initial) // 8, initial, hot and column.type is NUM))
 
     def address(self, g: Generator) -> Address:
-        return Address(g.at(self.word), integer(self.column.length))
+        return Address(g.cell(self.word, FLOAT), integer(self.column.length))
 
     def number(self, g: Generator) -> Operand:
         return self.address(g).number(g)
@@ -78,7 +78,7 @@ class Slot(NamedTuple):
         """A short string goes as whole words, which later reads of it need not wait for."""
         if isinstance(value, bytes) and self.column.length <= SHORT:
             for i, word in enumerate(memoryview(image(self.column, value)).cast("q")):
-                g.put(self.word + i, word)
+                g.store(integer(word), g.at(self.word + i))
         else:
             self.address(g).store(g, g.constant(value))
 

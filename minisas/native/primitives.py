@@ -2,7 +2,19 @@
 
 import math
 
-from minisas.model.kernel import BLANK, Buffer, Bytes, Floats, Int32s, compare_text, fill, inline_kernel, kernel, trim
+from minisas.model.kernel import (
+    BLANK,
+    Buffer,
+    Bytes,
+    Floats,
+    Int32s,
+    compare_text,
+    fill,
+    inline_kernel,
+    kernel,
+    trim,
+    word_at,
+)
 from minisas.model.values import CODE_MASK, to_bits
 
 PERCENT, UNDERSCORE = b"%_"
@@ -32,8 +44,17 @@ def assign_text(target: Buffer, used: int, text: Bytes) -> int:
 @inline_kernel
 def equals_constant(text: Bytes, constant: Bytes) -> bool:
     """Without a branch: text of another length is not read at all."""
-    fits = len(text) == len(constant)
-    return fits & ((text if fits else constant)[: len(constant)] == constant)
+    size = len(constant)
+    fits = len(text) == size
+    text, differences = (text if fits else constant)[:size], 0
+    if size >= 8:
+        for at in range(0, size, 8):
+            differences |= word_at(text, min(at, size - 8)) ^ word_at(constant, min(at, size - 8))
+        return fits & (differences == 0)
+    word, wanted = 0, 0
+    for at in range(size):
+        word, wanted = word | text[at] << 8 * at, wanted | constant[at] << 8 * at
+    return fits & (word == wanted)
 
 
 @inline_kernel

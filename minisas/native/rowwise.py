@@ -62,8 +62,10 @@ class _Loop:
         self.pure = not binder.effects  # so batches may be done in any order
         self._binder = binder
         self._g = g = Generator(binder.host, rows is None or rows >= OPTIMISE_FROM)
-        self._row, self._rows = g.words(), g.words()
-        self._slots = [ColumnSlot(binder.schema.columns[position], g.words(2), self._row) for position in self.inputs]
+        self._row, self._rows = g.words(hot=True), g.words()
+        self._slots = [
+            ColumnSlot(binder.schema.columns[position], g.words(2, hot=True), self._row) for position in self.inputs
+        ]
         for variable, slot in zip(binder.inputs.values(), self._slots, strict=True):
             variable.place = slot
         self._program: Program | None = None

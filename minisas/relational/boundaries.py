@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minisas.model.arrays import Array, allocate, is_numeric, numbers, packed
-from minisas.model.kernel import Bytes, Floats, Int32s, kernel
+from minisas.model.arrays import allocate, is_numeric, numbers, packed
+from minisas.model.kernel import Bytes, Floats, Int32s, inline_kernel, kernel
 from minisas.model.table import Batch, concatenate
 from minisas.native.gather import Positions, positions_of
 from minisas.native.kernels import compiled
@@ -43,10 +43,12 @@ class Boundaries:
         return Changes(levels, len(self._directions), disorder if disorder < keys.rows else None)
 
     def _compare(self, keys: Batch) -> tuple[Positions, int]:
-        levels, disorder = allocate(keys.rows, np.int32), keys.rows
-        levels[:] = len(self._directions)
+        levels, disorder, count = allocate(keys.rows, np.int32), keys.rows, len(self._directions)
+        if not count:
+            levels[:] = 0
         for level, (array, direction) in enumerate(zip(keys.arrays, self._directions, strict=True)):
-            disorder = min(disorder, _mark(array, level, direction, levels))
+            mark, key = (_mark_numbers, [numbers(array)]) if is_numeric(array) else (_mark_strings, packed(array))
+            disorder = min(disorder, compiled(mark)(*key, level, count, direction, levels))
         return levels, disorder
 
 
@@ -55,45 +57,50 @@ def in_order(keys: Iterable[Batch], descending: Sequence[bool]) -> bool:
     return all(boundaries.scan(batch).disorder is None for batch in keys)
 
 
-def _mark(array: Array, level: int, direction: int, levels: Positions) -> int:
-    """Lower `levels` to `level` where this key is the first to change, and give the first row that goes backwards."""
-    if is_numeric(array):
-        return int(compiled(_mark_numbers)(numbers(array), level, direction, levels))
-    return int(compiled(_mark_strings)(*packed(array), level, direction, levels))
+# These set `levels` to `level` where their key is the first to change, and give the first row that goes backwards.
+# Level 0 also starts the other rows off at `keys`.
+
+
+@inline_kernel
+def _mark_ordinary(values: Floats, level: int, keys: int, direction: int, levels: Int32s) -> bool:
+    """A loop that vectorises. Its marks are of no use if it is false: a value is missing or out of order."""
+    before, after = values[: len(levels)], values[1:]
+    low, high = before if direction > 0 else after, before if direction < 0 else after
+    fine = True
+    for i in range(min(len(before), len(after), len(low), len(high), len(levels))):
+        undecided = level == 0 or levels[i] >= level
+        fine &= (low[i] <= high[i]) | (not undecided)
+        levels[i] = (level if before[i] != after[i] else keys) if undecided else levels[i]
+    return fine
 
 
 @kernel
-def _mark_ordinary(before: Floats, after: Floats, level: int, direction: int, levels: Int32s) -> bool:
-    """A loop that vectorises. It is false, and leaves some levels too high, if a value is missing or out of order."""
-    odd, sign = 0, float(direction)
-    for i in range(min(len(before), len(after), len(levels))):
-        differs, undecided = (before[i] < after[i]) | (before[i] > after[i]), levels[i] > level
-        odd |= undecided & (not (after[i] - before[i]) * sign >= 0)
-        levels[i] = level if differs & undecided else levels[i]
-    return odd == 0
-
-
-@kernel
-def _mark_numbers(values: Floats, level: int, direction: int, levels: Int32s) -> int:
-    disorder = len(levels)
-    if disorder and _mark_ordinary(values[: disorder - 1], values[1:disorder], level, direction, levels[1:]):
+def _mark_numbers(values: Floats, level: int, keys: int, direction: int, levels: Int32s) -> int:
+    disorder, rest = len(levels), levels[1:]
+    # As a constant, level 0 compiles to a loop that does half as much.
+    if (
+        _mark_ordinary(values, level, keys, direction, rest)
+        if level
+        else _mark_ordinary(values, 0, keys, direction, rest)
+    ):
         return disorder
-    before = number_word(values[0]) if len(levels) else 0
+    before = number_word(values[0])
     for i in range(1, len(levels)):
         word = number_word(values[i])
         step = (word > before) - (word < before)
-        if (levels[i] >= level) & (step * direction < 0):
-            disorder = min(disorder, i)
-        levels[i] = min(levels[i], level) if step else levels[i]
+        if levels[i] >= level:
+            levels[i] = level if step else keys
+            disorder = min(disorder, i) if step * direction < 0 else disorder
         before = word
     return disorder
 
 
 @kernel
-def _mark_strings(offsets: Int32s, data: Bytes, level: int, direction: int, levels: Int32s) -> int:
+def _mark_strings(offsets: Int32s, data: Bytes, level: int, keys: int, direction: int, levels: Int32s) -> int:
     disorder = len(levels)
     for i in range(1, len(levels)):
-        if levels[i] > level:
+        if level == 0 or levels[i] > level:
+            levels[i] = keys
             start, middle, stop = offsets[i - 1], offsets[i], offsets[i + 1]
             for depth in range(0, max(middle - start, stop - middle), 8):
                 before, word = text_word(data, start + depth, middle), text_word(data, middle + depth, stop)

@@ -87,10 +87,25 @@ def find_byte(f: Frame, text: Typed, byte: Typed) -> Typed:
     return scalar(b.select(b.compare("eq", found, ir.NULL), ir.integer(-1), position))
 
 
-def _word_place(f: Frame, text: Typed, at: Typed) -> Operand:
+def _run_at(f: Frame, text: Typed, at: Typed, size: int) -> tuple[Operand, Operand]:
+    """Where these bytes are, and whether they all exist."""
     b, (pointer, length), index = f.b, f.convert(text, BYTES).parts, f.operand(at, INT)
-    f.require(b.compare("ult", index, b.call("llvm.usub.sat.i64", INT, length, ir.integer(7))))
-    return b.element(pointer, index)
+    starts = b.call("llvm.usub.sat.i64", INT, length, ir.integer(size - 1))
+    return b.element(pointer, index), b.compare("ult", index, starts)
+
+
+def _word_place(f: Frame, text: Typed, at: Typed) -> Operand:
+    place, exists = _run_at(f, text, at, 8)
+    f.require(exists)
+    return place
+
+
+def _copy_block(f: Frame, out: Typed, at: Typed, text: Typed, start: Typed) -> Typed:
+    (target, has_room), (source, exists) = _run_at(f, out, at, kernel.BLOCK), _run_at(f, text, start, kernel.BLOCK)
+    with f.b.when(fits := f.b.op("and", has_room, exists)):
+        type = f"<{kernel.BLOCK} x i8>"
+        f.b.do(f"store {f.b.value(type, f'load {type}, {source}, {access(BYTE)}')}, {target}, {access(BYTE)}")
+    return scalar(fits)
 
 
 def _word_at(f: Frame, text: Typed, at: Typed) -> Typed:
@@ -138,6 +153,7 @@ PRIMITIVES: dict[object, Callable[..., Typed]] = {
     values.to_bits: lambda f, x: scalar(f.b.cast("bitcast", f.operand(x, FLOAT), INT)),
     kernel.fill: _fill,
     kernel.find_byte: find_byte,
+    kernel.copy_block: _copy_block,
     kernel.float_scratch: partial(_scratch, FLOAT),
     kernel.int_scratch: partial(_scratch, INT),
     kernel.prefetch: _prefetch,
