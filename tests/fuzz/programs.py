@@ -11,7 +11,8 @@ from minisas.functions.registry import REQUIRED, Kind, functions, routines
 CASES = Path(__file__).parent.parent / "cases"
 # No program that could name another machine or a database is tried. The sandbox would refuse it as well.
 REMOTE = re.compile(
-    r"\b(host|server|port|grid|url|ftp|dsn|postgres\w*|mysql|mariadb|singlestore|snow\w*|sasiosnf|odbc|cas|duckdb|sqlite)\b|://",
+    r"\b(\w*host\w*|\w*server\w*|(cas)?port|grid|url|s?ftp|https?|socket|email|\w*signon|dsn|cas|sqlite"
+    r"|postgres\w*|mysql|mariadb|singlestore|snow\w*|sasiosnf|odbc|duckdb)\b|://|\d+(\.\d+){3}",
     re.I,
 )
 TOKEN = re.compile(r"""[%&]?\w+|'[^'\n]{0,80}'|"[^"\n]{0,80}"|\s+|.""", re.S)

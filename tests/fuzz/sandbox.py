@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 from minisas.model.cache import cache_folder
@@ -40,6 +41,13 @@ class Sandbox:
         self.used = 0.0  # seconds of processor time
 
     def __enter__(self):
+        """It has a cache of its own, which starts with the user's parser tables and kernels."""
+        cache = self.folder / "cache"
+        if users := cache_folder():
+            cache.mkdir(0o700)
+            for entry in (entry for kind in ("grammar", "kernel", "inline") for entry in users.glob(f"{kind}-*")):
+                with suppress(FileNotFoundError):  # another job may be trimming it
+                    shutil.copyfile(entry, cache / entry.name)
         return self
 
     def __exit__(self, *_):
@@ -47,7 +55,7 @@ class Sandbox:
 
     def _start(self):
         kept = {name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "OPENBLAS"))}
-        own = {"HOME": self.folder, "TMPDIR": self.folder, "MINISAS_CACHE": cache_folder() or self.folder / "cache"}
+        own = {"HOME": self.folder, "TMPDIR": self.folder, "MINISAS_CACHE": self.folder / "cache"}
         with open(self.folder / "stderr", "wb") as errors:
             return subprocess.Popen(
                 [sys.executable, "-B", "-m", __name__, self.folder, str(self.seconds)],
@@ -94,7 +102,7 @@ def _confine(root):
 
     SLEEP returns at once.
     """
-    allowed, unconfined = (f"{root}/", f"{cache_folder()}/", os.devnull), Files.path
+    allowed, unconfined = (f"{root}/", os.devnull), Files.path
 
     def path(files, text):
         wanted = Path(os.path.normpath(unconfined(files, text)))
