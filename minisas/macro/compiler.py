@@ -155,8 +155,19 @@ class Compiler(Scanner):
         return self.span(start)
 
     def _statement(self, keyword: str) -> None:
+        self.repeat_failure(place := self.place())
         start = self.at
         self.at += len(keyword) + 1
+        try:
+            self._compile(keyword, start)
+        except Unclosed as error:
+            self.note_failure([place], error)
+            raise
+        self._after_statement = True
+        if self._starts:
+            self._skip_apostrophe_comments()
+
+    def _compile(self, keyword: str, start: int) -> None:
         if keyword in COMMANDS:
             text = self._to_semicolon(PUT if keyword == "PUT" else STATEMENT)
             self.code.append(Command(self.span(start), keyword, text))
@@ -166,9 +177,6 @@ class Compiler(Scanner):
             raise ProgramError(f"There is no matching {_STRAYS[keyword]} statement for the %{keyword}.")
         else:
             raise ProgramError(f"The %{keyword} keyword is not valid outside a %DO statement.")
-        self._after_statement = True
-        if self._starts:
-            self._skip_apostrophe_comments()
 
     def inner_statement(self, keyword: str, how: Mode) -> str | Term:
         start = self.at

@@ -45,6 +45,10 @@ class Mode(NamedTuple):
     inside: re.Pattern[str]
 
 
+# What decides how a scan goes on: the position, the mode (None for a whole statement), and whether it is in a string.
+Place = tuple[int, Mode | None, bool]
+
+
 def mode(stops: str, quotes: str = "'\"", escapes: bool = False, triggers: str = _TRIGGER) -> Mode:
     shared = [r"""%['"()%]"""] * escapes + [triggers] * bool(triggers)
     outside = [*shared, *[r"%\*"] * (";" in stops), r"/\*", f"[{stops}{quotes}]"]
@@ -81,7 +85,9 @@ class Scanner:
         self.at = 0
         self.fragment = fragment  # generated text, in which a quote or a comment may stay open
         self.string: int | None = 0 if in_string else None  # where the open double quote is
-        self._bad_calls: dict[int, ProgramError] = {}  # by position, so that none is scanned twice
+        # The text after an unclosed call is scanned again. To keep that linear, scans that failed are remembered: by
+        # each place that one passed, where it stopped, and its error unless it only ran out of text.
+        self._dead_ends: dict[Place, tuple[int, ProgramError | None]] = {}
         self._enclosed = in_string  # in a call that is itself between double quotes
 
     def span(self, start: int, end: int | None = None) -> Span:
@@ -158,13 +164,20 @@ class Scanner:
             kind, f"The {what} is not closed before the end of the program.", self.span(start, start + width)
         )
 
-    def expression(self, how: Mode, until: Container[str] = ()) -> Expression:
-        """Up to a stop of `how` outside parentheses, or one of the keywords `until`. Neither is consumed."""
+    def expression(self, how: Mode, until: Container[str] = (), trail: list[Place] | None = None) -> Expression:
+        """Up to a stop of `how` outside parentheses, or one of the keywords `until`. Neither is consumed.
+
+        `trail` collects the places that it passes outside parentheses.
+        """
         outer, enclosed, start, depth = self.string, self._enclosed, self.at, 0
         self.string, self._enclosed = None, enclosed or outer is not None
         parts: list[str | Term] = []
         try:
             while True:
+                if trail is not None:
+                    if self.repeat_failure(place := self.place(how)):
+                        break
+                    trail += [place] * (not depth)
                 parts.append(self.constant(how)[1])
                 mark = self.peek()
                 if named := _NAMED_VALUE.match(self.text, self.at):  # in %PUT, `&=x` is short for `X=&x`
@@ -195,11 +208,31 @@ class Scanner:
         self.skip_space()
         if not self.take("("):
             raise ProgramError(f"Expected open parenthesis after {what} not found.", self.span(start))
-        opened = self.span(start)
-        argument = self.expression(how)
+        opened, trail = self.span(start), list[Place]()
+        try:
+            argument = self.expression(how, trail=trail)
+        except ProgramError as error:
+            self.note_failure(trail, error)
+            raise
         if not self.take(")"):
+            self.note_failure(trail, None)
             raise Unclosed("statement", f"Expected close parenthesis after {what} not found.", opened)
         return argument
+
+    def place(self, how: Mode | None = None) -> Place:
+        return self.at, how, self.string is not None
+
+    def note_failure(self, trail: list[Place], error: ProgramError | None) -> None:
+        self._dead_ends.update(dict.fromkeys(trail, (self.at, error)))
+
+    def repeat_failure(self, place: Place) -> bool:
+        """If a scan from there has failed, go to where it stopped, and raise its error if it had one."""
+        if not self._dead_ends or place not in self._dead_ends:
+            return False
+        self.at, error = self._dead_ends[place]
+        if error:
+            raise error.with_traceback(None)
+        return True
 
     def term(self) -> Term:
         """The reference or call that begins here."""
@@ -265,10 +298,10 @@ class Scanner:
             if word == "EVAL":
                 return Evaluation(self.span(start), argument)
             return FunctionCall(self.span(start), FUNCTIONS[word], argument)
-        arguments = None
-        if start not in self._bad_calls and self.text.startswith("(", self.after_space()):
+        arguments = problem = None
+        if self.text.startswith("(", self.after_space()):
             try:
                 arguments = self.parenthesised("macro invocation", start)
             except ProgramError as error:  # no mistake if the name proves not to be that of a macro with parameters
-                self.at, self._bad_calls[start] = name.span.end, error
-        return MacroCall(self.span(start), name, arguments, self._bad_calls.get(start))
+                self.at, problem = name.span.end, error
+        return MacroCall(self.span(start), name, arguments, problem)

@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from minisas.functions import perl
+from minisas.macro.scanner import Scanner
 from tests.support import Job
 
 HUGE = 10**12
@@ -72,3 +73,13 @@ def test_an_endless_loop_stops_when_interrupted(loop):
     with Job() as job, pytest.raises(KeyboardInterrupt):
         Timer(0.2, job.context.interrupt.set).start()
         job.run(f"data _null_; {loop}")
+
+
+@pytest.mark.parametrize("line", ["%put %m(a;", '%put "%m(a" %m(;', "x = %m((a);", "%m(%eval(1;", "%m(%do;", '%m("a;'])
+def test_the_text_after_unclosed_calls_is_not_scanned_once_for_each(line):
+    def stretches_scanned(lines):
+        with Job() as job, mock.patch.object(Scanner, "constant", autospec=True, side_effect=Scanner.constant) as scan:
+            job.run(f"{line}\n" * lines, check=False)
+        return scan.call_count
+
+    assert stretches_scanned(60) < 4 * stretches_scanned(20)
