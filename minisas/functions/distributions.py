@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 from minisas.functions.arithmetic import outside_domain
 from minisas.functions.registry import INVALID, InvalidArgument, Num, Text, function
-from minisas.functions.special import any_missing, checked, scipy_value
+from minisas.functions.scipy_stats import LARGEST_PARAMETER, LARGEST_T_SHIFT, by_scipy
+from minisas.functions.special import any_missing, scipy_value
 from minisas.model.errors import Unsupported
 from minisas.model.kernel import inline_kernel, kernel
 from minisas.model.values import MISSING
@@ -65,12 +66,6 @@ _DISTRIBUTIONS: dict[str, Distribution] = {
     "UNIF": lambda left=0.0, right=1.0: ("uniform", left, right - left),
     "WEIB": lambda shape, scale=1.0: ("weibull_min", shape, 0.0, scale),
 }
-# SciPy sums series or searches for these, and would not come back from larger parameters.
-_LARGEST_PARAMETER = {
-    **dict.fromkeys(["ncx2", "ncf", "nct", "hypergeom", "nchypergeom_fisher"], 1e7),
-    **dict.fromkeys(["binom", "nbinom", "poisson"], 1e12),
-}
-_LARGEST_T_SHIFT = 1e3  # the series has about as many terms as its square
 _ALIASES = {"NORM": "GAUS", "WALD": "IGAU"}
 
 # A call of `scipy.stats` takes a hundred times as long as these, which cover most uses.
@@ -108,28 +103,7 @@ def _evaluate(method: str, name: str, x: float, *parameters: float) -> float:
     family, *arguments = distribution(*parameters)
     if shortcut := _SHORTCUTS.get((family, method)):
         return shortcut(x, *arguments)
-    return _by_scipy(family, method, x, arguments)
-
-
-def _by_scipy(family: str, method: str, x: float, arguments: list[float]) -> float:
-    import warnings
-
-    from scipy import stats
-
-    if max(map(abs, arguments)) > _LARGEST_PARAMETER.get(family, math.inf):
-        raise InvalidArgument
-    # Boost, below SciPy, ends the process on degrees of freedom that round to none.
-    if family in ("ncx2", "ncf", "nct") and min(arguments[:-1]) < 1 / _LARGEST_PARAMETER[family]:
-        raise InvalidArgument
-    if family == "nct" and abs(arguments[-1]) > _LARGEST_T_SHIFT:
-        raise InvalidArgument
-    distribution = getattr(stats, family)
-    with warnings.catch_warnings(action="ignore"):
-        if not isinstance(distribution, stats.rv_discrete):
-            return checked(getattr(distribution, method)(x, *arguments))
-        result = getattr(distribution, method.replace("pdf", "pmf"))(x, *arguments)
-        # SciPy's quantile for 0 lies below the values that the distribution takes.
-        return checked(max(result, 0) if method in ("ppf", "isf") else result)
+    return by_scipy(family, method, x, arguments)
 
 
 @function
@@ -281,7 +255,7 @@ def probbnrm(x: Num, y: Num, correlation: Num) -> Num:
 
 
 def _noncentrality(name: str, *arguments: float) -> float:
-    return INVALID if max(map(abs, arguments)) > _LARGEST_PARAMETER["nct"] else scipy_value(name, *arguments)
+    return INVALID if max(map(abs, arguments)) > LARGEST_PARAMETER["nct"] else scipy_value(name, *arguments)
 
 
 @function
@@ -304,7 +278,8 @@ def tnonct(x: Num, df: Num, p: Num) -> Num:
 
     if any_missing(x, df, p):
         return MISSING
-    if abs(x) > _LARGEST_T_SHIFT or df > _LARGEST_PARAMETER["nct"] or df <= 0 or not 0 < p < 1:
+    most = LARGEST_PARAMETER["nct"]
+    if abs(x) > LARGEST_T_SHIFT or not 1 / most <= df <= most or not 0 < p < 1:
         return INVALID
 
     # SciPy's own search may never end. Where `nctdtr` is NaN, it is far out in a tail.
@@ -312,5 +287,8 @@ def tnonct(x: Num, df: Num, p: Num) -> Num:
         value = float(nctdtr(df, shift, x))
         return (float(shift < x) if math.isnan(value) else value) - p
 
-    width = next((4.0**n for n in range(12) if excess(x - 4.0**n) > 0 > excess(x + 4.0**n)), None)
-    return INVALID if width is None else float(brentq(excess, x - width, x + width, xtol=1e-14, disp=False))
+    width = next((4.0**n for n in range(8) if excess(x - 4.0**n) > 0 > excess(x + 4.0**n)), None)
+    if width is None:
+        return INVALID
+    shift = float(brentq(excess, x - width, x + width, xtol=1e-14, disp=False))
+    return shift if abs(excess(shift)) <= 1e-6 * p else INVALID  # otherwise it has found only where the NaNs begin

@@ -55,3 +55,14 @@ def test_univariate_refuses_more_frequencies_than_memory_holds(sandbox):
     fault, log = sandbox.run("data t; x = 1; n = 1.7e308; proc univariate; freq n; run;")
     assert not fault
     assert "ERROR: The frequencies of x add up to more than" in log
+
+
+def test_distributions_come_back_from_what_hangs_or_ends_scipy(sandbox):
+    fault, log = sandbox.run(
+        """data _null_; x = quantile('igauss', 0.5, 1.7e308, 0.5); x = squantile('f', 1e-5, 1, 100, 5e-324);
+        x = quantile('negb', 0.999999999999, 1e-16, 1000); x = squantile('t', 5e-324, 3, 1000);
+        x = pdf('t', 1.7e308, 1, 3); x = quantile('beta', 5e-324, 1e12, 0.5); x = tnonct(0.5, 1e-16, 1e-16);
+        x = probhypr(1e7, 1e6, 1e6, 990000, 100); put x=; run;"""
+    )
+    assert not fault
+    assert "x=1\n" in log
