@@ -1,27 +1,31 @@
 """PROC RANK."""
 
 import math
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-
+from numpy.typing import NDArray
 from minisas.context.context import Context
 from minisas.functions.distributions import probit
 from minisas.model.arrays import Array, number_array, numbers
 from minisas.model.errors import ProgramError
 from minisas.model.kernel import Bytes, Floats, Int32s, inline_kernel, kernel
 from minisas.model.parallel import ordered_map
-from minisas.model.schema import NUM, Column, Schema
+from minisas.model.schema import NUM, Column, Schema, SortKey
 from minisas.model.source import Span, Statement
-from minisas.model.table import Batch
+from minisas.model.table import Batch, Table, batch_rows
 from minisas.native.gather import Positions
 from minisas.native.kernels import compiled
 from minisas.procs.base import TableProcedure, numeric_positions, procedure
 from minisas.procs.grouping.by import ByGroups
 from minisas.procs.grouping.whole import WholeGroups, whole_groups
-from minisas.relational.order import sort_order
-from minisas.relational.spill import Room, retained
+from minisas.relational.boundaries import Boundaries
+from minisas.relational.order import Order, sort_order
+from minisas.relational.sort import SortedTable
+from minisas.relational.spill import Room, step_memory
+from minisas.storage.catalog import Catalog
 from minisas.syntax.clauses import TableRef, parse_variables, table_option
 from minisas.syntax.options import OptionList
 from minisas.syntax.variables import VariableList, expand
@@ -30,6 +34,7 @@ _METHODS = ("", "FRACTION", "NPLUS1", "PERCENT", "GROUPS", "SAVAGE", "BLOM", "TU
 _RANK, _FRACTION, _NPLUS1, _PERCENT, _GROUPS, _SAVAGE, _BLOM, _TUKEY, _VW = range(len(_METHODS))
 _TIES = ("MEAN", "LOW", "HIGH", "DENSE")
 _MEAN, _LOW, _HIGH, _DENSE = range(len(_TIES))
+_SORTING_BYTES = 40  # about what a row takes while it is sorted in memory
 
 
 @procedure
@@ -70,15 +75,28 @@ class Rank(TableProcedure):
         by = ByGroups(context, table, self.by)
         sources = self._sources(table.schema, by.positions)
         schema, targets = self._layout(table.schema, sources)
-        threads, room = context.options.threads, Room(context.catalog)
+        catalog, room, one_sort = context.catalog, Room(context.catalog), threading.Lock()
+
+        def ranks_of(groups: WholeGroups, source: int) -> Array:
+            ranks = room.allocate(int(groups.bounds[-1]), np.float64)  # it holds the values at first
+            np.concatenate([numbers(part.arrays[source]) for part in groups.parts], out=ranks)
+            keys = _Keys(ranks, groups.bounds, self.descending)
+            if len(ranks) * _SORTING_BYTES <= step_memory(catalog):
+                order = keys.order(context.options.threads)
+            else:
+                with one_sort:  # it takes a step's whole memory
+                    order = keys.spilled_order(catalog, room)
+            rules = self.descending, self.method, self.ties, self.groups or 0
+            compiled(_rank)(groups.bounds, order.positions, order.tied.view(np.uint8), *rules, ranks)
+            return number_array(ranks)
 
         def rank(groups: WholeGroups) -> list[Batch]:
-            ranks = [self._ranks(groups.joined([source]), groups.bounds, threads, room) for source in sources]
+            ranks = [ranks_of(groups, source) for source in sources]
             return list(_with_columns(groups.parts, dict(zip(targets, ranks, strict=True))))
 
-        batches = table.batches() if self.by else retained(table.batches(), context.catalog)
-        with context.catalog.create(self.out, schema) as output:
-            for ranked in ordered_map(rank, whole_groups(by, batches, by.positions), threads):
+        chunks = whole_groups(by, table.batches(), by.positions, room.keep_batch)
+        with catalog.create(self.out, schema) as output:
+            for ranked in ordered_map(rank, chunks, context.options.threads):
                 for batch in ranked:
                     output.write(batch)
             output.commit()
@@ -104,16 +122,39 @@ class Rank(TableProcedure):
             columns[targets[-1] : targets[-1] + 1] = [column]
         return replace(schema.unsorted(), columns=tuple(columns), label=""), targets
 
-    def _ranks(self, values: Batch, bounds: Positions, threads: int, room: Room) -> Array:
-        group = [number_array(np.arange(len(bounds) - 1.0).repeat(np.diff(bounds)))] if len(bounds) > 2 else []
-        keys = Batch([*group, *values.arrays], values.rows)
-        order = sort_order(keys, [False] * len(group) + [self.descending], threads)
-        ranks, rules = (
-            room.allocate(values.rows, np.float64),
-            (self.descending, self.method, self.ties, self.groups or 0),
-        )
-        compiled(_rank)(numbers(values.arrays[0]), bounds, order.positions, order.tied.view(np.uint8), *rules, ranks)
-        return number_array(ranks)
+
+class _Keys(Table):
+    """What puts one variable in order: the number of the group if there are several, the value, and the row."""
+
+    def __init__(self, values: NDArray[np.float64], bounds: Positions, descending: bool) -> None:
+        self._values, self._bounds = values, bounds
+        self._keys = [SortKey("GROUP")] * (len(bounds) > 2) + [SortKey("VALUE", descending)]
+        self._descending = [key.descending for key in self._keys]
+        self.schema = Schema((*(Column(key.name) for key in self._keys), Column("ROW")))
+
+    def _keys_of(self, start: int, stop: int) -> list[Array]:
+        sizes = np.diff(self._bounds.clip(start, stop))
+        group = [number_array(np.arange(float(len(sizes))).repeat(sizes))] if len(sizes) > 1 else []
+        return [*group, number_array(self._values[start:stop])]
+
+    def batches(self, columns: Sequence[int] | None = None) -> Iterator[Batch]:
+        size = batch_rows(self.schema.columns)
+        for start in range(0, len(self._values), size):
+            stop = min(start + size, len(self._values))
+            rows = number_array(np.arange(start, stop, dtype=np.float64))
+            yield Batch([*self._keys_of(start, stop), rows], stop - start).select(columns)
+
+    def order(self, threads: int) -> Order:
+        return sort_order(Batch(self._keys_of(0, len(self._values)), len(self._values)), self._descending, threads)
+
+    def spilled_order(self, catalog: Catalog, room: Room) -> Order:
+        order = Order(room.allocate(len(self._values), np.int32), room.allocate(len(self._values), np.bool_))
+        boundaries, count, start = Boundaries(self._descending), len(self._keys), 0
+        for batch in SortedTable(self, self._keys, catalog).batches():
+            order.positions[start : start + batch.rows] = numbers(batch.arrays[count])
+            order.tied[start : start + batch.rows] = boundaries.scan(batch.select(range(count))).levels == count
+            start += batch.rows
+        return order
 
 
 def _with_columns(parts: Sequence[Batch], columns: dict[int, Array]) -> Iterator[Batch]:
@@ -129,7 +170,6 @@ def _with_columns(parts: Sequence[Batch], columns: dict[int, Array]) -> Iterator
 
 @kernel
 def _rank(
-    values: Floats,
     bounds: Int32s,
     positions: Int32s,
     tied: Bytes,
@@ -142,8 +182,7 @@ def _rank(
     for group in range(len(bounds) - 1):
         start, stop, missing = bounds[group], bounds[group + 1], 0
         for row in range(start, stop):
-            ranks[row] = values[row]  # a missing value stays as it is
-            missing += values[row] != values[row]
+            missing += ranks[row] != ranks[row]  # a missing value stays as it is
         start, stop = (start, stop - missing) if descending else (start + missing, stop)
         _rank_group(positions[start:stop], tied[start:stop], method, ties, groups, ranks)
 

@@ -35,6 +35,7 @@ REFUSED = [
     ("%let a = x; %macro m; %do i = 1 %to 60; %let a = &a&a; %end; %mend; %m", "at most 10000000 characters"),
     ("proc freq data=samples.class; tables " + "(age sex) * " * 40 + "age; run;", "at most 100000 combinations"),
     ("data; do a = 1 to 8000; b = a; output; end; proc freq noprint; tables a*b / sparse;", "50000000 combinations"),
+    ("data; do a = 0 to 1e6; output; end; proc transpose; run;", "at most 1000000 variables"),
     ("libname p '610062'x;", "Invalid physical name"),
 ]
 

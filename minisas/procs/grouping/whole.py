@@ -1,6 +1,6 @@
 """BY groups for procedures that need all the rows of a group at once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,13 @@ class WholeGroups(NamedTuple):
             yield WholeGroups([rows.slice(int(bounds[0]), int(bounds[-1]))], bounds - bounds[0])
 
 
-def whole_groups(by: ByGroups, batches: Iterable[Batch], keys: Sequence[int]) -> Iterator[WholeGroups]:
-    """About a batch at a time. `keys` says where the BY variables are in the batches."""
+def whole_groups(
+    by: ByGroups, batches: Iterable[Batch], keys: Sequence[int], keep: Callable[[Batch], Batch] | None = None
+) -> Iterator[WholeGroups]:
+    """About a batch at a time. `keys` says where the BY variables are in the batches.
+
+    `keep` is given the later batches of a long group, which it may move out of memory.
+    """
     held: list[Batch] = []  # the group that has not ended yet
     rows = 0
     for batch in batches:
@@ -40,7 +45,7 @@ def whole_groups(by: ByGroups, batches: Iterable[Batch], keys: Sequence[int]) ->
             bounds = starts + rows if rows == 0 else np.append(np.int32(0), starts + rows)
             yield WholeGroups([*held, batch.slice(0, cut)] if cut else held, bounds)
             held, rows = [], 0
-        held.append(batch.slice(cut, batch.rows))
+        held.append(keep(batch) if keep and held else batch.slice(cut, batch.rows))
         rows += batch.rows - cut
     if held:
         yield WholeGroups(held, np.array([0, rows], np.int32))

@@ -24,7 +24,7 @@ from minisas.relational.spill import retained
 from minisas.storage.selection import Selection
 from minisas.syntax.clauses import TableRef, parse_variables, table_option
 from minisas.syntax.options import OptionList
-from minisas.syntax.variables import VariableList, positions
+from minisas.syntax.variables import MAX_RANGE, VariableList, positions
 
 _MOST_BAD_GROUPS = 10
 _SOME_GROUPS_FAILED, _ALL_GROUPS_FAILED = 108, 112  # values of &SYSERR
@@ -153,12 +153,19 @@ class _Transposition:
         if self._ids:
             for batch in batches:
                 self._named.learn(batch.select(self._places([*self._ids, *self._idlabel])))
+                self._check_width(len(self._named.names))
             pairs = zip(self._named.names, self._named.labels, strict=True)
             return [self._model._replace(name=name, label=label) for name, label in pairs]
         width = max((int(np.diff(chunk.bounds).max()) for chunk in self._chunks(batches)), default=0)
+        self._check_width(width)
         affixes = self._step.affixes._replace(prefix=self._step.affixes.prefix or "COL")
         rules = self._context.options.text("VALIDVARNAME").upper()
         return [self._model._replace(name=affixes.name([str(n + 1)], rules)) for n in range(width)]
+
+    def _check_width(self, width: int) -> None:
+        if width > MAX_RANGE:
+            hint = "each ID value or, without ID, each row of a BY group makes one"
+            raise ProgramError(f"PROC TRANSPOSE can make at most {MAX_RANGE} variables.", self._step.span, hint)
 
     def _rows(self, chunk: WholeGroups) -> Rows:
         by, copied, ids, values = (
