@@ -88,7 +88,7 @@ def _weighted_hypergeometric(method: str, x: float, size: float, marked: float, 
     masses /= masses.sum()
     if method in _QUANTILES:
         below = masses.cumsum() < x if method == "ppf" else masses[::-1].cumsum() > x
-        skipped = np.count_nonzero(below) - (method == "isf")
+        skipped = int(np.count_nonzero(below)) - (method == "isf")
         return float(counts[min(max(skipped, 0), len(k))]) if 0 <= x <= 1 else INVALID
     kind = method.removeprefix("log")
     p = min(masses[counts == x if kind == "pdf" else counts <= x if kind == "cdf" else counts > x].sum(), 1.0)

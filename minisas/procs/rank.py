@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
 from minisas.context.context import Context
 from minisas.functions.distributions import probit
 from minisas.model.arrays import Array, number_array, numbers

@@ -9,13 +9,23 @@ from minisas.formats.registry import formats, informats
 from minisas.functions.registry import REQUIRED, Kind, functions, routines
 
 CASES = Path(__file__).parent.parent / "cases"
-# No program that could name another machine or a database is tried. The sandbox would refuse it as well.
+# No program that could name a machine, a port or a database server is tried. The sandbox would refuse it as well. Nor
+# is one that has SQLite itself open a file, which the sandbox would not see.
 REMOTE = re.compile(
-    r"\b(\w*host\w*|\w*server\w*|(cas)?port|grid|url|s?ftp|https?|socket|email|\w*signon|dsn|cas|sqlite"
+    r"\b(\w*host\w*|\w*server\w*|(cas)?port|grid|url|s?ftp|https?|socket|email|\w*signon|dsn|attach|vacuum"
     r"|postgres\w*|mysql|mariadb|singlestore|snow\w*|sasiosnf|odbc|duckdb)\b|://|\d+(\.\d+){3}",
     re.I,
 )
 TOKEN = re.compile(r"""[%&]?\w+|'[^'\n]{0,80}'|"[^"\n]{0,80}"|\s+|.""", re.S)
+
+# Where a case may run, and how often. A fork server takes long to start.
+PLACES = {
+    "fork; PROGRAM\nendfork; waitfor;": 1,
+    "libname db sqlite 'x.db'; options user=db; PROGRAM": 8,
+    "libname db sqlite 'x.db' dbmstemp=yes connection=global; options user=db; PROGRAM": 8,
+    "cas partitionrows=3; libname c cas; options user=c; PROGRAM": 12,
+}
+_MOST_DOUBLINGS = 8
 
 _NUMBERS = """
 . .A ._ 0 -0 1 -1 2 3 7 12 0.5 -7.5 0.999999999999 31 32 33 64 99 100 255 256 366 22000 32767 32768 65536 86400
@@ -148,6 +158,26 @@ def mutated_case(random, folders=()):
     return "".join(tokens)
 
 
+def moved_case(random, folders=()):
+    """A case, whole or damaged, that runs in a fork or keeps its tables in SQLite or in the embedded CAS engine."""
+    program = mutated_case(random, folders) if random.random() < 0.7 else "".join(random.choice(seeds(*folders)))
+    (place,) = random.choices(list(PLACES), PLACES.values())
+    return place.replace("PROGRAM", program)
+
+
+def feeds_itself(program):
+    """Does it add a table to itself time after time? That doubles the table each time, and rightly takes long."""
+    appends = re.findall(r"\bappend\b([^;]*)", program, re.I)
+    inserts = re.findall(r"\binsert\s+into\s+([\w.]+)\b[^;]*\bfrom\s+\1\b", program, re.I)
+    return len(inserts) + sum(map(_appends_to_itself, appends)) > _MOST_DOUBLINGS
+
+
+def _appends_to_itself(options):
+    """Without DATA= it reads the latest table, which after one APPEND is its base."""
+    base, data = (re.findall(rf"\b(?:{key})\s*=\s*([\w.]+)", options.lower()) for key in ("base|out", "data|new"))
+    return bool(base) and data[-1:] in ([], base[-1:])
+
+
 def _mutate(tokens, other, random):
     places = [at for at, token in enumerate(tokens) if not token.isspace()] or [0]
     numbers = [at for at in places if tokens[at : at + 1] and tokens[at].isdecimal()]
@@ -170,7 +200,7 @@ def _mutate(tokens, other, random):
         case 7:
             tokens[end + 1 : end + 1] = [random.choice("".join(random.choice([other, tokens])).split(";")), ";"]
         case 8 | 9:
-            steps = re.findall(r"\bproc (\w+)|\bdata ", "".join(tokens[:end]).lower())
+            steps = re.findall(r"\bproc (\w{1,32})|\bdata ", "".join(tokens[:end]).lower())
             words = keywords(steps[-1] or "datastep" if steps else "session") or keywords("macro")
             value = random.choice(["", "", *(f"={random.choice(some)}" for some in (NUMBERS, TEXTS, names, words))])
             tokens.insert(end, f"{random.choice('   /;')} {random.choice(words)}{value}")

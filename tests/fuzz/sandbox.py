@@ -8,13 +8,15 @@ import resource
 import select
 import shutil
 import signal
+import socket
 import subprocess
 import sys
-import time
 import traceback
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
+from minisas.jobs import posix
 from minisas.model.cache import cache_folder
 from minisas.model.files import Files
 from minisas.model.interrupt import Interrupt
@@ -24,11 +26,17 @@ from minisas.session.interpreter import Interpreter
 from tests.support import batch_size
 
 MEMORY, FILE_SIZE = 3 << 30, 256 << 20
+KEPT_MEMORY = 2 << 30  # allocators keep what they once needed. Past this a fresh process leaves the next program room
 SECONDS = 2  # of processor time. Then the program gets a Ctrl-C, and as long again to stop
 LONGEST_WAIT = 120  # seconds on the clock, on however busy a machine
 # A damaged program may loop of its own accord. It still has to stop when told to.
 MAY_RUN_ON = re.compile(r"\b(do|go ?to|link|point|key|modify|input|execute|dosubl|include|exact|fisher)\b", re.I)
 REFUSED = ("socket.", "subprocess.", "os.fork", "os.exec", "os.posix_spawn", "os.system", "os.kill", "sqlite3.")
+MOST_FORKS = 30  # of one program
+# What a job's log says of a fork that did not end by itself, unless its time was up.
+DEAD_FORK = re.compile(
+    r"^(?:Traceback|ERROR: Fork \S+ (?:crashed|was lost|was ended by the signal (?!SIGVTALRM)))", re.M
+)
 DRIVERS = ("adbc", "dask", "distributed", "duckdb", "psycopg", "pymysql", "pyodbc", "snowflake")
 CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.mkdir": 1, "os.chmod": 1, "os.truncate": 1, "os.rename": 2, "os.link": 2}
 
@@ -58,13 +66,13 @@ class Sandbox:
         own = {"HOME": self.folder, "TMPDIR": self.folder, "MINISAS_CACHE": self.folder / "cache"}
         with open(self.folder / "stderr", "wb") as errors:
             return subprocess.Popen(
-                [sys.executable, "-B", "-m", __name__, self.folder, str(self.seconds)],
+                [sys.executable, "-m", __name__, self.folder, str(self.seconds)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
                 cwd=Path(__file__).parents[2],
-                env={**kept, **own, "OPENBLAS_NUM_THREADS": "1"},
+                env={**kept, **own, "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"},
             )
 
     def _end(self):
@@ -88,8 +96,10 @@ class Sandbox:
         print(json.dumps([program, rows]), file=process.stdin, flush=True)
         answered = select.select([process.stdout], [], [], LONGEST_WAIT)[0]
         if answered and (line := process.stdout.readline()):
-            fault, log, used = json.loads(line)
+            fault, log, used, memory = json.loads(line)
             self.used += used
+            if memory > KEPT_MEMORY:
+                self._end()
             return fault, log
         self.used += self.seconds
         code, stack = self._end(), (self.folder / "stderr").read_text(errors="replace")
@@ -97,12 +107,29 @@ class Sandbox:
         return f"{'hang' if not answered or code == -signal.SIGPROF else f'crash ({code})'} at {place}", stack[:3000]
 
 
-def _confine(root):
+def confine(root, seconds, is_server=False):
     """Programs see `root` as the whole file system. Whatever gets past that still cannot write outside it.
 
-    SLEEP returns at once.
+    SLEEP returns at once. The one program that may be started is the fork server, which confines itself first. Its
+    sockets are pairs, and none can be bound or connected.
     """
+    root, forks = Path(root), count()
     allowed, unconfined = (f"{root}/", os.devnull), Files.path
+    posix._SERVER = posix._SERVER.replace(
+        "main()", f"from tests.fuzz.sandbox import confine; confine({str(root)!r}, {seconds}, True); main()"
+    )
+
+    def is_harmless(event, arguments):
+        match event:
+            case "socket.__new__":
+                return arguments[1] in (socket.AF_UNIX, -1)  # -1 is for a descriptor that is open already
+            case "subprocess.Popen":
+                return arguments[1][:3] == [sys.executable, "-c", posix._SERVER] and not is_server
+            case "os.fork":
+                return is_server and next(forks) < MOST_FORKS
+            case "sqlite3.connect":
+                return arguments[0] == ":memory:" or os.path.realpath(arguments[0]).startswith(allowed)
+        return event in ("socket.gethostname", "sqlite3.connect/handle", "os.killpg")
 
     def path(files, text):
         wanted = Path(os.path.normpath(unconfined(files, text)))
@@ -114,7 +141,7 @@ def _confine(root):
         writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)
         names = [name for name in arguments[: 1 if writes else CHANGES.get(event, 0)] if not isinstance(name, int)]
         outside = not all(f"{os.path.abspath(os.fsdecode(name))}/".startswith(allowed) for name in names)
-        if outside or (event.startswith(REFUSED) and event != "socket.gethostname"):
+        if outside or (event.startswith(REFUSED) and not is_harmless(event, arguments)):
             raise PermissionError(1, "The sandbox refuses this")
 
     os.nice(3)
@@ -123,14 +150,17 @@ def _confine(root):
     for limit, most in ((resource.RLIMIT_DATA, MEMORY), (resource.RLIMIT_FSIZE, FILE_SIZE), (resource.RLIMIT_CORE, 0)):
         resource.setrlimit(limit, (most, most))
     Files.path, Interrupt.sleep = path, lambda interrupt, _: interrupt.check()
+    os.register_at_fork(after_in_child=lambda: signal.setitimer(signal.ITIMER_VIRTUAL, seconds))
     sys.addaudithook(audit)
 
 
 def _attempt(program, seconds):
-    log = []
+    log, faults = [], []
 
     def keep(text):
-        log[:] = [*log[-200:], text if len(text) < 500 else text[:500] + "\n"]
+        faults.extend(["internal error"] * ("Internal error" in text) + ["dead fork"] * bool(DEAD_FORK.search(text)))
+        faults.extend(["slow"] * ("the signal SIGVTALRM" in text and not MAY_RUN_ON.search(program)))
+        log[:] = [*log[-200:], text if len(text) < 3000 else text[:1500] + "\n" + text[-1500:]]
 
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     signal.setitimer(signal.ITIMER_PROF, 3 * seconds + 5)
@@ -152,7 +182,18 @@ def _attempt(program, seconds):
         )
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
-    return "internal error" if "Internal error" in "".join(log) else "", "".join(log)
+    return min(faults, default=""), "".join(log)
+
+
+def _processor_time():
+    return sum(os.times()[:4])  # with that of the fork server and its children
+
+
+def _reserved_memory():
+    """What counts against the cap. Only Linux tells."""
+    with suppress(OSError):
+        return int(re.search(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+    return 0
 
 
 def _serve(root, seconds):
@@ -164,13 +205,13 @@ def _serve(root, seconds):
     signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     os.chdir(root)
     sys.path[0] = str(Path(__file__).parents[2])
-    _confine(root)
+    confine(root, seconds)
     for line in questions:
-        (program, rows), started = json.loads(line), time.process_time()
+        (program, rows), started = json.loads(line), _processor_time()
         os.chdir(root / "job")
         with batch_size(rows or 1 << 17):
             outcome = _attempt(program, seconds)
-        print(json.dumps([*outcome, time.process_time() - started]), file=answers, flush=True)
+        print(json.dumps([*outcome, _processor_time() - started, _reserved_memory()]), file=answers, flush=True)
 
 
 if __name__ == "__main__":

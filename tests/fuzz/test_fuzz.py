@@ -6,10 +6,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.fuzz.programs import feeds_itself
 from tests.fuzz.trials import trial
 
 
-@pytest.mark.parametrize(("kind", "count"), [("programs", 100), ("files", 100), ("functions", 3), ("formats", 2)])
+@pytest.mark.parametrize(
+    ("kind", "count"), [("programs", 100), ("files", 100), ("places", 20), ("functions", 3), ("formats", 2)]
+)
 def test_no_internal_error_crash_or_hang(sandbox, kind, count):
     for seed in range(count):
         fault, log = (tried := trial(seed, [kind])).run(sandbox)
@@ -24,6 +27,30 @@ def test_the_sandbox_keeps_programs_in_its_folder(sandbox, tmp_path):
     )
     assert log.count("ERROR: ") == 3
     assert not list(tmp_path.iterdir())
+
+
+def test_it_keeps_forks_sqlite_and_cas_there_too(sandbox, tmp_path):
+    fault, log = sandbox.run(
+        f"""fork; data _null_; file '{tmp_path}/direct'; put 'x'; run; x 'touch {tmp_path}/command'; endfork; waitfor;
+        libname db sqlite '{tmp_path}/x.db'; cas casuser='{tmp_path}/cas'; libname c cas; data c.t(promote=yes); run;"""
+    )
+    assert not fault
+    assert "Fork FORK1 has failed" in log
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("proc append base=x data=x; run;", True),
+        ("proc append base=x; run;", True),
+        ("insert into x select * from x;", True),
+        ("proc append base=x data=y; run;", False),
+    ],
+)
+def test_a_table_that_doubles_time_after_time_is_not_tried(step, expected):
+    assert feeds_itself(step * 300) == expected
+    assert not feeds_itself(step * 3)
 
 
 def test_a_footer_on_which_pyarrow_would_abort(sandbox):

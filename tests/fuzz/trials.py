@@ -5,9 +5,9 @@ from random import Random
 from typing import NamedTuple
 
 from tests.fuzz.files import PROGRAMS, damaged_file
-from tests.fuzz.programs import REMOTE, mutated_case, odd_calls, odd_formats
+from tests.fuzz.programs import REMOTE, feeds_itself, moved_case, mutated_case, odd_calls, odd_formats
 
-KINDS = {"programs": 70, "files": 22, "functions": 6, "formats": 2}  # how often; the last two take longer
+KINDS = {"programs": 58, "files": 20, "places": 14, "functions": 6, "formats": 2}  # how often; the later take longer
 
 
 class Trial(NamedTuple):
@@ -17,6 +17,7 @@ class Trial(NamedTuple):
 
     def run(self, sandbox):
         """As `Sandbox.run`. The first error about a damaged file has to name it, unless it only spoils a format."""
+        assert not REMOTE.search(self.program)
         fault, log = sandbox.run(*self)
         error = re.search(r"^ERROR: (?!.*format)(.*)", log, re.M)
         if not fault and error and any(name not in error[1] for name, _ in self.files):
@@ -31,6 +32,9 @@ def trial(seed, kinds=tuple(KINDS), folders=()):
         name, content = damaged_file(random, folders)
         return Trial(PROGRAMS[name[1:]], files=((name, content),))
     while True:
-        make = {"functions": odd_calls, "formats": odd_formats}.get(kind)
-        if not REMOTE.search(program := make(random) if make else mutated_case(random, folders)):
+        if kind in ("programs", "places"):
+            program = (mutated_case if kind == "programs" else moved_case)(random, folders)
+        else:
+            program = (odd_calls if kind == "functions" else odd_formats)(random)
+        if not REMOTE.search(program) and not feeds_itself(program):
             return Trial(program, random.choice([0, 0, 2]))
