@@ -82,7 +82,9 @@ class CasLibrary(Library):
         return self.caslib.store.locked(f"{self.caslib}.{name}")
 
     def details(self, name: str) -> Details:
-        modified = self.caslib.store.modified(self.caslib.scope_of(name) or "", name)
+        if (scope := self.caslib.scope_of(name)) is None:
+            return Details()
+        modified = self.caslib.store.modified(scope, name)
         return Details(modified, modified)
 
 

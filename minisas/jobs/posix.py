@@ -72,6 +72,8 @@ def _run_child(child: Callable[[socket.socket], int], end: socket.socket) -> Non
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _WATCHED)
         code = child(end)
+    except OSError as error:  # as when the disk is full
+        print(f"ERROR: {error}", file=sys.stderr, flush=True)
     except Exception:
         sys.excepthook(*sys.exc_info())
         sys.stderr.flush()

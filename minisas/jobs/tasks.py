@@ -184,6 +184,9 @@ class Tasks:
             task.collected = True
             try:
                 task.collect()
+            except OSError as error:  # the others are still collected, and a gate has to stop here
+                task.rc = FAILURE
+                self.context.log.error(f"{task} could not be collected: {error.strerror or error}.", task.span)
             finally:
                 if task.sets_exit_code:
                     self.exit_code = max(self.exit_code, task.rc or 0)
