@@ -82,6 +82,13 @@ def _nearest(text: Bytes, mantissa: int, power: int) -> float:
 
 
 @inline_kernel
+def decimal_value(text: Bytes, mantissa: int, power: int) -> float:
+    """`_nearest`, which for most numbers takes one operation."""
+    is_easy = (mantissa <= EXACT_INTEGERS and abs(power) <= 22) or mantissa == 0
+    return scaled(float(mantissa), power) if is_easy else _nearest(text, mantissa, power)
+
+
+@inline_kernel
 def _scan_exponent(text: Bytes, at: int) -> tuple[int, bool]:
     """E or D and an integer, to the end of the text; and whether that is what is there."""
     if upper(text[at]) not in (ord("E"), ord("D")):
@@ -127,6 +134,5 @@ def read_number(text: Bytes, decimals: int = 0, letters: Bytes = b"") -> float:
         power -= decimals
     if mantissa == 0:
         return 0.0
-    easy = mantissa <= EXACT_INTEGERS and abs(power) <= 22
-    x = scaled(float(mantissa), power) if easy else _nearest(text[:at], mantissa, power)
+    x = decimal_value(text[:at], mantissa, power)
     return -x if sign == ord("-") and x > 0 else x

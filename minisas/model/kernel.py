@@ -111,6 +111,20 @@ def copy_block(out: Buffer, at: int, text: Bytes, start: int) -> bool:
     return fits
 
 
+def matches(text: Bytes, at: int, size: int, *wanted: int) -> int:
+    """A bit for each byte that is wanted, among the 16, 32 or 64 from `at` on, which must all exist."""
+    return wrap(sum(1 << i for i in range(size) if text[at + i] in wanted))
+
+
+def lowest_bit(word: int) -> int:
+    """Its position, or 64 if none is set."""
+    return (word & -word).bit_length() - 1 if word else 64
+
+
+def count_bits(word: int) -> int:
+    return (word % (1 << 64)).bit_count()
+
+
 def swap_bytes(word: int) -> int:
     return int.from_bytes(_WORD.pack(word), "big", signed=True)
 

@@ -72,6 +72,8 @@ def shuffle(text: Bytes, start: int, stop: int) -> tuple[int, bool, float]:
     end = len(join(copy, text, text[start:stop]))
     copy[1 : 1 + end // 2] = copy[: end // 2]
     k.put_word(copy, 3, k.swap_bytes(k.word_at(copy, start % 9)))
+    found = k.matches(copy, start % 9, 64, k.BLANK, copy[1]) ^ k.matches(copy, 0, 16, stop + 70)
+    copy[5], copy[6] = k.lowest_bit(found), k.count_bits(found)
     return k.compare_text(copy, text) + k.word_at(copy, 5) // 4, text[:stop] == text[start:], total() + total(1, 2, end)
 
 

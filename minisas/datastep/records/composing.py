@@ -1,8 +1,17 @@
 """The kernels of PUT. Finished lines and the current one share a buffer, which has room for a whole statement."""
 
-from minisas.formats.digits import best_text
-from minisas.formats.eight_bytes import BEST_ROOM, append_best
-from minisas.model.kernel import BLANK, Buffer, Bytes, Ints, fill, find_byte, inline_kernel, kernel, scratch
+from minisas.formats.eight_bytes import BEST_ROOM, append_best, copy_until, finish_quoted
+from minisas.model.kernel import (
+    BLANK,
+    Buffer,
+    Bytes,
+    Ints,
+    fill,
+    find_byte,
+    inline_kernel,
+    kernel,
+    strip,
+)
 
 # The words of an output file's state. BUFFER, ENDING and DELIMITER are views.
 BUFFER, _, ENDING, _, DELIMITER, _, LIMIT, PAD_TO, DSD, DROPOVER, THRESHOLD = range(11)
@@ -10,7 +19,6 @@ BUFFER, _, ENDING, _, DELIMITER, _, LIMIT, PAD_TO, DSD, DROPOVER, THRESHOLD = ra
 START, COLUMN, LENGTH, FILLED, HELD, LINE, COUNT, SHORTEST, LONGEST, WORDS = range(11, 21)
 
 QUOTE = ord('"')
-_BEST = 12
 
 
 @kernel
@@ -19,7 +27,10 @@ def end_line(state: Ints, buffer: Buffer, ending: Bytes) -> None:
     if length < state[PAD_TO]:
         fill(buffer[start + length : start + state[PAD_TO]], BLANK)
         length = state[PAD_TO]
-    buffer[start + length : start + length + len(ending)] = ending
+    if len(ending) == 1:
+        buffer[start + length] = ending[0]
+    else:
+        buffer[start + length : start + length + len(ending)] = ending
     state[START] = start + length + len(ending)
     state[COUNT], state[SHORTEST], state[LONGEST] = (
         state[COUNT] + 1,
@@ -71,14 +82,6 @@ def put_listed(
     quoted: bool,
 ) -> None:
     """A value without its blanks, and then a gap. The delimiter in the gap counts only once something follows it."""
-    if len(text) > is_number and not (len(name) or quoted) and _is_at_end(state, delimiter, len(text)):
-        start, special = state[START] + state[COLUMN], False
-        for at, byte in enumerate(text):
-            buffer[start + at] = byte
-            special |= byte == QUOTE or byte == delimiter[0]
-        if not (special and state[DSD]):
-            _close_value(state, buffer, delimiter[0], start + len(text))
-            return
     if state[DSD]:
         text = text[:0] if is_number and text == b"." else text
         for byte in text:
@@ -119,13 +122,28 @@ def _close_value(state: Ints, buffer: Buffer, delimiter: int, end: int) -> None:
 
 
 @kernel
-def put_listed_number(state: Ints, buffer: Buffer, ending: Bytes, delimiter: Bytes, x: float, missing: int) -> None:
-    """`put_listed` with BEST12., which at the end of a line is written in its place."""
-    if (
-        x == x
-        and _is_at_end(state, delimiter, BEST_ROOM)
-        and not (ord("-") <= delimiter[0] <= ord("9") or delimiter[0] == ord("E"))
-    ):
-        _close_value(state, buffer, delimiter[0], append_best(buffer, state[START] + state[COLUMN], x, _BEST, missing))
-    else:
-        put_listed(state, buffer, ending, delimiter, b"", best_text(scratch(_BEST), x, missing), True, False)
+def append_text(state: Ints, buffer: Buffer, delimiter: Bytes, value: Bytes, is_number: bool) -> bool:
+    """`put_listed` for a value without a name, at the end of a line that has room for it. False if that is not so."""
+    text = strip(value)
+    if len(text) <= is_number or not _is_at_end(state, delimiter, 2 * len(text) + 2):
+        return False
+    start, gap = state[START] + state[COLUMN], delimiter[0]
+    end = start + len(text)
+    if not state[DSD]:
+        buffer[start:end] = text
+    elif copy_until(buffer, start, text, 0, len(text), QUOTE, gap, gap, gap) < len(text):
+        buffer[start] = QUOTE
+        end = finish_quoted(buffer, start + 1, text, 0, len(text))
+    _close_value(state, buffer, gap, end)
+    return True
+
+
+@kernel
+def append_number(state: Ints, buffer: Buffer, delimiter: Bytes, x: float) -> bool:
+    """Likewise with BEST12., which is written in its place."""
+    if not _is_at_end(state, delimiter, BEST_ROOM) or ord("-") <= delimiter[0] <= ord("9"):
+        return False
+    end = append_best(buffer, state[START] + state[COLUMN], x)
+    if end >= 0:
+        _close_value(state, buffer, delimiter[0], end)
+    return end >= 0

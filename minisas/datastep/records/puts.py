@@ -1,6 +1,7 @@
 """The code of FILE, PUT, PUTLOG and ERROR."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from minisas.datastep.arrays import Element
@@ -93,7 +94,13 @@ class Puts(Part):
         g.kernel(kernel, state, current.view(g, c.BUFFER), current.view(g, c.ENDING), *arguments)
 
     def listed(self, g: StepCode, name: bytes | View, text: View, is_number: bool, quoted: bool = False) -> None:
-        self.call(g, c.put_listed, self.current.view(g, c.DELIMITER), name, text, is_number, quoted)
+        self.call(g, c.put_listed, self.current.view(g, c.DELIMITER), name, g.kernel(strip, text), is_number, quoted)
+
+    def unless_appended(self, g: StepCode, kernel: Callable[..., bool], *value: object) -> AbstractContextManager[None]:
+        """Try the quick way, which suits most values. The code written meanwhile is for the others."""
+        current = self.current
+        views = View(current.at(g), integer(c.WORDS)), current.view(g, c.BUFFER), current.view(g, c.DELIMITER)
+        return g.b.when(g.b.negate(g.kernel(kernel, *views, *value)))
 
     def text(self, item: Text, g: StepCode) -> None:
         if item.columns:
@@ -289,21 +296,19 @@ class _Field:
             return
         writer = self._writer(self.span)
         if writer and writer.code is write_best and writer.width == 12 and style == Style():
-            puts.call(g, c.put_listed_number, puts.current.view(g, c.DELIMITER), node.value(g), *writer.constants)
+            with puts.unless_appended(g, c.append_number, x := node.value(g)):
+                puts.listed(g, b"", write_formatted(g, writer, x), True)
             return
         text = write_formatted(g, writer, node.value(g), style.align) if writer else node.trimmed(g)
         if style.columns:
             puts.current.put(g, c.COLUMN, style.columns[0] - 1)
         if (style.columns or style.format) and not style.signs & {":", "~", "="}:
             puts.call(g, c.put_text, text)
+        elif style.signs & {"~", "="}:
+            puts.listed(g, self._name(g) if "=" in style.signs else b"", text, node.type is NUM, "~" in style.signs)
         else:
-            puts.listed(
-                g,
-                self._name(g) if "=" in style.signs else b"",
-                g.kernel(strip, text),
-                node.type is NUM,
-                "~" in style.signs,
-            )
+            with puts.unless_appended(g, c.append_text, text, node.type is NUM):
+                puts.listed(g, b"", text, node.type is NUM)
 
     def _name(self, g: StepCode) -> bytes | View:
         node = self.node

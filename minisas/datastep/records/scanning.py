@@ -1,20 +1,20 @@
 """The kernels of INPUT: finding records in a block, and fields in a line. Columns count from 0."""
 
-from minisas.formats.eight_bytes import ONES, short_number, skip_to
+from minisas.formats.eight_bytes import long_number, short_number, skip_to
 from minisas.formats.parsing import read_number
 from minisas.model.kernel import (
     BLANK,
     Buffer,
     Bytes,
     Ints,
+    count_bits,
     fill,
     find_byte,
     inline_kernel,
     kernel,
+    matches,
     strip,
     trim,
-    word_at,
-    wrap,
 )
 from minisas.model.values import MISSING
 
@@ -28,7 +28,6 @@ WORDS = DELIMITERS + 32
 
 FLOWOVER, MISSOVER, TRUNCOVER, STOPOVER = range(4)
 HELD_IN_ROW, HELD_ACROSS_ROWS = 1, 2
-_LOW_BITS = 0x7F * ONES
 CRLF = -1  # as the TERMINATOR
 LINE_FEED, RETURN, QUOTE, APOSTROPHE = b"\n\r\"'"
 
@@ -99,11 +98,9 @@ def next_line(state: Ints, block: Bytes, same_record: bool) -> bool:
 @kernel
 def count_lines(block: Bytes) -> int:
     count = 0
-    for start in range(0, len(block) - 7, 8):
-        word = word_at(block, start) ^ LINE_FEED * ONES
-        others = (wrap((word & _LOW_BITS) + _LOW_BITS) | word) >> 7 & ONES
-        count += 8 - (wrap(others * ONES) >> 56)
-    for byte in block[len(block) - len(block) % 8 :]:
+    for start in range(0, len(block) - 63, 64):
+        count += count_bits(matches(block, start, 64, LINE_FEED))
+    for byte in block[len(block) - len(block) % 64 :]:
         count += byte == LINE_FEED
     return count
 
@@ -202,11 +199,17 @@ def bare_field(state: Ints, line: Bytes, delimiter: int) -> tuple[Bytes, int]:
     return line[at:end], at
 
 
+@kernel
+def _other_number(text: Bytes, letters: Bytes) -> float:
+    x = long_number(text, 0, len(text))
+    return x if x == x else read_number(text, 0, letters)
+
+
 @inline_kernel
 def standard_number(text: Bytes, line: Bytes, column: int, letters: Bytes) -> float:
     """The w. informat, for a field of the line. What starts with a quote there is no short number."""
     x = short_number(line, column, len(text)) if column + len(text) <= len(line) else MISSING
-    return x if x == x else read_number(text, 0, letters)
+    return x if x == x else _other_number(text, letters)
 
 
 @inline_kernel

@@ -108,6 +108,22 @@ def _copy_block(f: Frame, out: Typed, at: Typed, text: Typed, start: Typed) -> T
     return scalar(fits)
 
 
+def _matches(f: Frame, text: Typed, at: Typed, size: Typed, *wanted: Typed) -> Typed:
+    b, count = f.b, ir.known_integer(f.operand(size, INT))
+    if count not in (16, 32, 64):
+        raise Refusal("the size must be a constant: 16, 32 or 64")
+    place, exists = _run_at(f, text, at, count)
+    f.require(exists)
+    type, flags = f"<{count} x i8>", f"<{count} x i1>"
+    run, found = b.value(type, f"load {type}, {place}, {access(BYTE)}"), Operand(flags, "zeroinitializer")
+    for byte in wanted:
+        one = b.value(type, f"insertelement {type} poison, {b.cast('trunc', f.operand(byte, INT), BYTE)}, i64 0")
+        each = b.value(type, f"shufflevector {one}, {type} poison, <{count} x i32> zeroinitializer")
+        found = b.op("or", found, b.value(flags, f"icmp eq {run}, {each.text}"))
+    bits = b.cast("bitcast", found, f"i{count}")
+    return scalar(bits if count == 64 else b.cast("zext", bits, INT))
+
+
 def _word_at(f: Frame, text: Typed, at: Typed) -> Typed:
     return scalar(f.b.value(INT, f"load i64, {_word_place(f, text, at)}, {access(BYTE)}"))
 
@@ -154,8 +170,11 @@ PRIMITIVES: dict[object, Callable[..., Typed]] = {
     kernel.fill: _fill,
     kernel.find_byte: find_byte,
     kernel.copy_block: _copy_block,
+    kernel.count_bits: lambda f, n: scalar(f.b.call("llvm.ctpop.i64", INT, f.operand(n, INT))),
     kernel.float_scratch: partial(_scratch, FLOAT),
     kernel.int_scratch: partial(_scratch, INT),
+    kernel.lowest_bit: lambda f, n: scalar(f.b.call("llvm.cttz.i64", INT, f.operand(n, INT), ir.FALSE)),
+    kernel.matches: _matches,
     kernel.prefetch: _prefetch,
     kernel.put_word: _put_word,
     kernel.scratch: partial(_scratch, BYTE),

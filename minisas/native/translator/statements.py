@@ -53,6 +53,9 @@ class _Statements(Expressions):
         super().__init__(frame, kernel)
         self._signature = signature(kernel)
         self._loops: list[tuple[str, str]] = []  # where `continue` and `break` go
+        # With one exit, and the results apart until then, LLVM takes the test of the flag out of inlined kernels.
+        self._exit, self._types = self.b.label(), [*machine_types(self._signature.result), BOOL]
+        self._results = [self.b.local(type) for type in self._types]
 
     def function(self, definition: ast.FunctionDef) -> None:
         b, f = self.b, self.f
@@ -68,7 +71,9 @@ class _Statements(Expressions):
         name = f"{self._kernel.__module__}.{self._kernel.__name__}\0"
         b.store(b.module.constant(name.encode()), Operand(ir.POINTER, "@minisas.fault"))
         b.place(f.failed)
-        b.give(b.pack([*(Operand(type, "zeroinitializer") for type in machine_types(self._signature.result)), ir.TRUE]))
+        self._leave([*(Operand(type, "zeroinitializer") for type in self._types[:-1]), ir.TRUE])
+        b.place(self._exit)
+        b.give(b.pack(list(map(b.load, self._types, self._results))))
 
     def _block(self, nodes: Sequence[ast.stmt]) -> None:
         for node in nodes:
@@ -107,7 +112,12 @@ class _Statements(Expressions):
                 raise Refusal(f"`{ast.unparse(node).splitlines()[0]}` is not in the subset")
 
     def _return(self, value: Typed) -> None:
-        self.b.give(self.b.pack([*self.f.convert(value, self._signature.result).parts, ir.FALSE]))
+        self._leave([*self.f.convert(value, self._signature.result).parts, ir.FALSE])
+
+    def _leave(self, parts: Sequence[Operand]) -> None:
+        for part, place in zip(parts, self._results, strict=True):
+            self.b.store(part, place)
+        self.b.jump(self._exit)
 
     def _set(self, name: str, value: Typed) -> None:
         if name not in self.variables:

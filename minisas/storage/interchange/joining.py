@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minisas.formats.eight_bytes import BEST_ROOM, append_best, bytes_below, bytes_equal, first_set, word_from
+from minisas.formats.digits import best_text
+from minisas.formats.eight_bytes import BEST_ROOM, append_best, copy_until, finish_quoted
 from minisas.model.arrays import allocate, is_numeric, numbers, packed
-from minisas.model.formulas import GUARD, needs_guard
-from minisas.model.kernel import Buffer, Bytes, Floats, Int32s, Ints, inline_kernel, kernel, put_word
+from minisas.model.formulas import AT, GUARD, needs_guard
+from minisas.model.kernel import Buffer, Bytes, Floats, Int32s, Ints, kernel, put_bytes, scratch
 from minisas.model.table import Batch
 from minisas.native.kernels import compiled
 from minisas.storage.interchange.splitting import LINE_FEED, QUOTE, RETURN, stripped
@@ -18,37 +19,12 @@ NUMBER, FORMATTED, LABELLED, GUARDED, VERBATIM, QUOTED = range(6)
 _BEST = 12
 
 
-@inline_kernel
-def _put_plain(out: Buffer, size: int, data: Bytes, start: int, end: int, delimiter: int) -> bool:
-    """Copy the text, unless it needs quotes."""
-    at = start
-    while at < end and len(data) >= 8:
-        word = word_from(data, at)
-        put_word(out, size + at - start, word)
-        flags = bytes_equal(word, delimiter) | bytes_equal(word, QUOTE) | bytes_below(word, RETURN + 1)
-        if flags and at + first_set(flags) < end:
-            break
-        at += 8
-    for rest in range(at, end):
-        if data[rest] in (delimiter, QUOTE, LINE_FEED, RETURN):
-            return False
-        out[size + rest - start] = data[rest]
-    return True
-
-
-@inline_kernel
-def _put_quoted(out: Buffer, size: int, text: Bytes, guard: bool) -> int:
-    out[size] = QUOTE
-    size += 1
-    if guard:
-        out[size] = GUARD
-        size += 1
-    for byte in text:
-        out[size] = byte
-        out[size + 1] = QUOTE
-        size += 2 if byte == QUOTE else 1
-    out[size] = QUOTE
-    return size + 1
+@kernel
+def _put_any_number(out: Buffer, size: int, x: float, missing: int) -> int:
+    """A whole number keeps all its digits."""
+    is_long = 1e11 <= abs(x) < 1e17 and x == int(x)
+    text = best_text(scratch(BEST_ROOM)[: BEST_ROOM if is_long else _BEST], x, missing)
+    return size if text == b"." else put_bytes(out, size, text)
 
 
 @kernel
@@ -63,24 +39,28 @@ def _join_rows(
     ending: Bytes,
     missing: int,
 ) -> tuple[int, int]:
-    """The size of the text, and how many cells were guarded. A whole number keeps all its digits."""
+    """The size of the text, and how many cells were guarded."""
     size, guarded = 0, 0
     for row in range(rows):
         for column, kind in enumerate(kinds):
             if kind == NUMBER:
                 x = values[column][row]
-                is_long = 1e11 <= abs(x) < 1e17 and x == int(x)
-                end = append_best(out, size, x, BEST_ROOM if is_long else _BEST, missing)
-                size = size if x != x and out[size] == ord(".") else end
+                end = append_best(out, size, x)
+                size = end if end >= 0 else _put_any_number(out, size, x, missing)
             else:
-                start, end = stripped(data[column], offsets[column][row], offsets[column][row + 1])
-                text = data[column][start:end]
-                guard = kind in (LABELLED, GUARDED, QUOTED) and needs_guard(text)
-                guarded += guard
-                if guard or kind == QUOTED or not _put_plain(out, size, data[column], start, end, delimiter):
-                    size = _put_quoted(out, size, text, guard)
-                elif kind > LABELLED or text != b".":
-                    size += len(text)
+                text, bounds, guard = data[column], offsets[column], False
+                start, end = bounds[row], bounds[row + 1]
+                if start < end and text[start] <= AT:  # as blanks, the signs of formulas and the period are
+                    start, end = stripped(text, start, end)
+                    guard = kind in (LABELLED, GUARDED, QUOTED) and needs_guard(text[start:end])
+                    guarded += guard
+                    end = start if kind <= LABELLED and delimiter != ord(".") and text[start:end] == b"." else end
+                stop = copy_until(out, size, text, start, end, delimiter, QUOTE, LINE_FEED, RETURN)
+                if guard or kind == QUOTED or stop < end:
+                    out[size], out[size + 1] = QUOTE, GUARD
+                    size = finish_quoted(out, size + 1 + guard, text, start, end)
+                else:
+                    size += end - start
             out[size] = delimiter
             size += 1
         size -= 1 if len(kinds) else 0

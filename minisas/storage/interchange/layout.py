@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minisas.model.arrays import Array, allocate, packed_array, shortened
+from minisas.model.kernel import BLOCK
 from minisas.model.values import MAX_LENGTH, decode
 from minisas.native.kernels import compiled
 from minisas.storage.interchange.headers import HEAD_ROWS, header_row
@@ -26,7 +27,7 @@ class Cells(NamedTuple):
     def strings(self) -> tuple[Array, int]:
         """With the length of the longest, before any is cut to what a variable holds."""
         size = int((self.ends - self.starts).sum(dtype=np.int32))
-        data, offsets = allocate(size + 8, np.uint8), allocate(len(self.ends) + 1, np.int32)
+        data, offsets = allocate(size + BLOCK, np.uint8), allocate(len(self.ends) + 1, np.int32)
         longest = compiled(pack_cells)(data, offsets, *self)
         array = packed_array(offsets, data[: offsets[-1]])
         return shortened(array, MAX_LENGTH) if longest > MAX_LENGTH else array, longest

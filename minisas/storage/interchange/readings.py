@@ -1,9 +1,10 @@
 """The ways in which a column of text may be read as numbers. They are stricter than informats, which expect numbers."""
 
+import math
 from typing import NamedTuple
 
 from minisas.formats.codec import INVALID, is_invalid
-from minisas.formats.eight_bytes import short_number
+from minisas.formats.eight_bytes import long_number, short_number
 from minisas.formats.moments import (
     DMY,
     MDY,
@@ -186,20 +187,36 @@ def _moment(text: Bytes, kind: int, order: int, cutoff: int) -> float:
 @inline_kernel
 def _has_leading_zero(number: Bytes) -> bool:
     at = 1 if number[0] in (MINUS, PLUS) else 0
-    return peek(number, at) == ZERO and is_digit(peek(number, at + 1))
+    return at + 1 < len(number) and number[at] == ZERO and is_digit(number[at + 1])
+
+
+@kernel
+def _read_usual_numbers(out: Floats, block: Bytes, starts: Int32s, ends: Int32s) -> int:
+    """As `_plain` does, up to the first cell that is neither empty nor plain digits. The result is its row."""
+    for row, start in enumerate(starts):
+        size = ends[row] - start
+        if size == 0:
+            out[row] = MISSING
+            continue
+        x = short_number(block, start, size) if size <= 8 else long_number(block, start, size)
+        if x != x or (size > _EXACT_DIGITS and x == math.floor(x)):
+            return row
+        if block[start] <= ZERO and _has_leading_zero(block[start : start + size]):
+            return row
+        out[row] = x
+    return len(starts)
 
 
 @kernel
 def read_cells(out: Floats, block: Bytes, starts: Int32s, ends: Int32s, kind: int, style: int, cutoff: int) -> int:
     """The row of the first cell that cannot be read so, or -1."""
-    for row in range(len(starts)):
-        start, size = starts[row], ends[row] - starts[row]
+    row = 0
+    while True:
         if kind == PLAIN:
-            x = short_number(block, start, size)
-            if x == x and not _has_leading_zero(block[start : start + size]):
-                out[row] = x
-                continue
-        text = strip(block[start : start + size])
+            row += _read_usual_numbers(out[row:], block, starts[row:], ends[row:])
+        if row == len(starts):
+            return -1
+        text = strip(block[starts[row] : ends[row]])
         if len(text) == 0:
             x = MISSING
         elif kind == PLAIN:
@@ -211,4 +228,4 @@ def read_cells(out: Floats, block: Bytes, starts: Int32s, ends: Int32s, kind: in
         if is_invalid(x):
             return row
         out[row] = x
-    return -1
+        row += 1

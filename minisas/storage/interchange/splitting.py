@@ -1,14 +1,27 @@
 """The kernels that find the cells of delimited text. `classes` gives each byte one of the three classes below."""
 
-from minisas.formats.eight_bytes import bytes_below, bytes_equal, first_set, lowest_bit, skip_to, word_from
+from minisas.formats.eight_bytes import copy_until, skip_to
 from minisas.model.formulas import unguarded
-from minisas.model.kernel import BLANK, Buffer, Bytes, Int32s, find_byte, inline_kernel, kernel, put_word, word_at, wrap
+from minisas.model.kernel import (
+    BLANK,
+    BLOCK,
+    Buffer,
+    Bytes,
+    Int32s,
+    copy_block,
+    find_byte,
+    inline_kernel,
+    kernel,
+    lowest_bit,
+    matches,
+    wrap,
+)
 
 ORDINARY, DELIMITER, LINE_END = range(3)
 QUOTE, LINE_FEED, RETURN = b'"\n\r'
+_PERIOD = ord(".")
 _STRAY, _OPEN = -1, -2
-_STRETCH = 56  # bytes that are searched at once
-_GATHER = 0x0102_0408_1020_4080  # brings the flags of a word together in its highest byte
+_STRETCH = 64  # bytes that are searched at once
 _LONGEST_QUOTED = 1 << 20  # bytes without a closing quote, after which the opening one counts as text
 
 
@@ -72,15 +85,21 @@ def whole_rows(block: Bytes, last_quote: int, classes: Bytes) -> int:
         at = max(opening, closing) + 1
 
 
+@kernel
+def _only_delimiter(classes: Bytes) -> int:
+    """Or -1, if there are several."""
+    first = find_byte(classes, DELIMITER)
+    return first if find_byte(classes[first + 1 :], DELIMITER) < 0 else -1
+
+
 @inline_kernel
-def _stops(stretch: Bytes, delimiter: int, limit: int) -> int:
-    """A bit for each byte that may be `delimiter` or below `limit`."""
-    if len(stretch) < _STRETCH:
-        return (1 << _STRETCH) - 1
+def _stops(block: Bytes, at: int, classes: Bytes, delimiter: int) -> int:
+    """A bit for each byte of the stretch from `at` on that may end a cell, and for any beyond the block."""
+    if delimiter >= 0 and at + _STRETCH <= len(block):
+        return matches(block, at, _STRETCH, delimiter, LINE_FEED, RETURN)
     stops = 0
-    for at in range(0, _STRETCH, 8):
-        word = word_at(stretch, at)
-        stops |= (wrap((bytes_equal(word, delimiter) | bytes_below(word, limit)) * _GATHER) >> 56 & 0xFF) << at
+    for bit in range(_STRETCH):
+        stops |= wrap((at + bit >= len(block) or classes[block[at + bit]] != ORDINARY) << bit)
     return stops
 
 
@@ -94,39 +113,30 @@ def split_rows(
     may have been no room), and where the next row starts.
     """
     rows, empty, widest, searched, stops = 0, 0, 0, -_STRETCH, 0
-    highest = 127
-    while highest > RETURN and classes[highest] == ORDINARY:
-        highest -= 1
-    below = highest - 1  # the search stops at the highest delimiter, and at anything from the next one down
-    while below > RETURN and classes[below] == ORDINARY:
-        below -= 1
-    while at < len(block) and rows < room:
-        place, column, filled, ending = rows, 0, 0, DELIMITER
-        while ending == DELIMITER:
+    delimiter, ends = _only_delimiter(classes), ends[: len(starts)]
+    while 0 <= at < len(block) and rows < room:
+        place, column, filled = rows, 0, 0
+        while True:
             start, end = at, _STRAY
-            if at < len(block) and block[at] in (BLANK, QUOTE):
+            if 0 <= at < len(block) and block[at] in (BLANK, QUOTE):
                 start = at = _skip_blanks(block, at, classes)
                 end = _closing_quote(block, at, classes) if at < len(block) and block[at] == QUOTE else _STRAY
-            if end >= 0:
-                start, at = at + 1, end + 1
-            while True:
-                if stops == 0:
-                    searched = max(searched + _STRETCH, at)
-                    stops = _stops(block[searched : searched + _STRETCH], highest, below + 1)
-                    continue
-                stop, stops = searched + lowest_bit(stops), stops & stops - 1
-                ending = classes[block[stop]] if stop < len(block) else LINE_END
-                if ending != ORDINARY and stop >= at:
-                    break
-            at = stop
-            end = at if end < 0 else end
-            if place < len(starts):
+                if end >= 0:
+                    start, at = at + 1, end + 1
+                    stops = stops & wrap(-1 << at - searched) if at < searched + _STRETCH else 0
+            while stops == 0:
+                searched = max(searched + _STRETCH, at)
+                stops = _stops(block, searched, classes, delimiter)
+            stop, stops = searched + lowest_bit(stops), stops & wrap(stops - 1)
+            at, end = stop + 1, stop if end < 0 else end
+            if 0 <= place < len(ends):
                 starts[place], ends[place] = start, end
             place, column = place + room, column + 1
             filled = column if end > start else filled
-            at += 1
+            if not 0 <= stop < len(block) or block[stop] in (LINE_FEED, RETURN):
+                break
         if at < len(block) and block[at - 1] == RETURN and block[at] == LINE_FEED:
-            at += 1
+            at, stops = at + 1, stops & wrap(stops - 1)
         while place < len(starts):
             starts[place], ends[place] = 0, 0
             place += room
@@ -149,25 +159,24 @@ def stripped(block: Bytes, start: int, end: int) -> tuple[int, int]:
 
 @kernel
 def pack_cells(out: Buffer, offsets: Int32s, block: Bytes, starts: Int32s, ends: Int32s) -> int:
-    """A column as strings, and the length of the longest. `out` needs eight bytes to spare.
+    """A column as strings, and the length of the longest. `out` should have a BLOCK to spare.
 
     As with the $w. informat, a lone period is a blank. A line break within quotes is a line feed.
     """
     size, longest = 0, 0
     offsets[0] = 0
     for row in range(len(starts)):
-        is_quoted, first = starts[row] > 0 and block[starts[row] - 1] == QUOTE, size
-        at, end = stripped(block, starts[row], ends[row])
-        at = end if end - at == 1 and block[at] == ord(".") else end - len(unguarded(block[at:end]))
+        at, end, first = starts[row], ends[row], size
+        is_quoted = at > 0 and block[at - 1] == QUOTE
+        if at < end and (block[at] <= _PERIOD or block[end - 1] == BLANK):  # a blank and a guard come before the period
+            at, end = stripped(block, at, end)
+            at = end if end - at == 1 and block[at] == _PERIOD else end - len(unguarded(block[at:end]))
+        if not is_quoted and end - at <= BLOCK and copy_block(out, size, block, at):
+            at, size = end, size + end - at
         while at < end:
-            plain = 0
-            if len(block) >= 8:
-                word = word_from(block, at)
-                put_word(out, size, word)
-                flags = bytes_equal(word, QUOTE) | bytes_equal(word, RETURN) if is_quoted else 0
-                plain = min(end - at, first_set(flags) if flags else 8)
-                at, size = at + plain, size + plain
-            if plain < 8 and at < end:
+            stop = copy_until(out, size, block, at, end, QUOTE, RETURN, RETURN, RETURN)
+            at, size = stop, size + stop - at
+            if at < end:
                 at += 1 if block[at] == RETURN and at + 1 < end and block[at + 1] == LINE_FEED else 0
                 out[size] = block[at]
                 at, size = at + (2 if is_quoted and block[at] == QUOTE else 1), size + 1
