@@ -33,6 +33,10 @@ class Flow:
         self.reasons.add(reason)
         self.effect = self.effect or (None if contained else reason)
 
+    def in_session(self, reason: str) -> None:
+        """The step has an effect outside itself, which threads can put in order but other processes cannot."""
+        self.effect = self.effect or reason
+
     def read(self, variables: int) -> None:
         for trace in self._traces:
             trace.exposed |= variables & ~trace.assigned

@@ -42,7 +42,7 @@ def _lasting_and_kept(step: Step) -> tuple[int, int]:
 
 
 def has_independent_records(step: Step) -> bool:
-    only_records = step.flow.reasons == {RAW_RECORDS} and not step.part(Readings).all
+    only_records = step.flow.reasons == {RAW_RECORDS} and not (step.part(Readings).all or step.writes_records)
     return only_records and not step.flow.across_rows(*_lasting_and_kept(step))
 
 

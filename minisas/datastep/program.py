@@ -137,6 +137,8 @@ class Step(StepBinder):
         self.last_reader: TableReader | None = None
         self.early_where: Where | None = None  # of a WHERE statement that comes before any table
         self.actions = 0  # how many executable statements have been bound
+        self.file_choices = 0  # how many of those are FILE statements that do no more than choose their file
+        self.writes_records = False  # it has a FILE or PUT statement
         self.depth = 0  # of the statement being bound, in IF, DO and SELECT
         self.rows = 1.0  # a guess at the number of iterations
         self.repeats = self.most_repeats = 1.0  # and at how often a statement runs in each

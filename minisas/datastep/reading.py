@@ -35,7 +35,8 @@ class Reading:
 
     def __init__(self, source: Source, step: Step) -> None:
         self.source, self.step = source, step
-        self.leads = step.depth == 1 and not step.actions and not source.point  # every iteration starts with it
+        # Whether every iteration starts with it.
+        self.leads = step.depth == 1 and step.actions == step.file_choices and not source.point
         self.depth = step.depth
         self.before_moving: list[Callable[[Machine], None]] = []  # called while the old chunk is still current
         self.variables: list[Variable] = []  # those that have a column in the chunks

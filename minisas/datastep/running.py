@@ -12,7 +12,7 @@ from minisas.datastep.reading import Reading, Readings
 from minisas.datastep.variables import Variable
 from minisas.datastep.writing import Writing
 from minisas.model.errors import ProgramError
-from minisas.model.parallel import ordered_map
+from minisas.model.parallel import Turns, ordered_map
 from minisas.model.schema import CHAR
 from minisas.model.values import decode
 from minisas.native.machine import QUIET, Machine
@@ -52,6 +52,7 @@ class _Run:
         self.program, self.iterations = compile_step(step, body, self._on_error)
         self.machines: list[Machine] = []
         self.idle: list[Machine] = []
+        self.turns = Turns()
 
     def run(self) -> None:
         step, threads = self.step, self.step.context.options.threads
@@ -64,11 +65,16 @@ class _Run:
                 self._run(self._new_machine())
                 return
             pieces = Pieces(step.part(Readings).all[0].chunks(), verdict.level)
-            for actions in ordered_map(self._run_piece, pieces, threads):
+            self.idle.append(self._new_machine())  # the first opens the files
+            for done, actions in enumerate(ordered_map(self._run_piece, enumerate(pieces), threads), 1):
                 for action in actions:
                     action()
-            self._run(self._resume(pieces.rows, pieces.rest(), lambda action: action()))
+                self.turns.give(done)
+            last = self._resume(pieces.rows, pieces.rest(), lambda action: action())
+            last.has_turn, last.is_last = lambda wait: True, True
+            self._run(last)
         finally:
+            self.turns.give(None)
             self.program.report(self.machines)
 
     def _run_records(self, apart: "Apart", threads: int) -> None:
@@ -133,10 +139,12 @@ class _Run:
         machine.ints[self.iterations] = rows_before
         return machine
 
-    def _run_piece(self, piece: tuple[int, list[Chunk]]) -> list[Callable[[], object]]:
+    def _run_piece(self, numbered: tuple[int, tuple[int, list[Chunk]]]) -> list[Callable[[], object]]:
         """What has to be done, in its turn, for these rows."""
         actions: list[Callable[[], object]] = []
-        machine = self._resume(piece[0], iter(piece[1]), actions.append)
+        number, (rows_before, chunks) = numbered
+        machine = self._resume(rows_before, iter(chunks), actions.append)
+        machine.has_turn, machine.is_last = partial(self.turns.has_come, number), False
         if self._attempt(machine, actions):
             self.idle.append(machine)
         return actions
@@ -154,7 +162,7 @@ class _Run:
             machine.run()
         except ProgramError as error:
             self.step.error.slot.set(machine, 1.0)
-            error.details = self._error_lines(machine)
+            error.details, machine.is_last = self._error_lines(machine), True
             raise
         finally:
             self._stopped(machine)

@@ -51,5 +51,26 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int) -> Ite
             tasks.put(None)
 
 
+class Turns:
+    """For the numbered items of an `ordered_map`. An item has its turn once the results before it have been used."""
+
+    def __init__(self) -> None:
+        self._now: int | None = 0
+        self._changed = threading.Condition()
+
+    def has_come(self, number: int, wait: bool) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: not wait or self._now in (number, None))
+            if self._now is None:
+                raise InterruptedError("No more results are wanted.")
+            return self._now == number
+
+    def give(self, number: int | None) -> None:
+        """None ends the work of all that ask for their turn."""
+        with self._changed:
+            self._now = number
+            self._changed.notify_all()
+
+
 def for_each(work: Callable[[T], object], items: Iterable[T], threads: int) -> None:
     deque(ordered_map(work, items, threads), maxlen=0)

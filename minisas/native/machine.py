@@ -71,6 +71,9 @@ class Machine:
         self.note: Callable[[str], None] = self.host.log.note  # where the notes on bad values go
         # Takes whatever must happen in row order, which a machine that runs beside others puts off.
         self.in_order: Callable[[Callable[[], object]], object] = lambda action: action()
+        # Whether all the rows before its own are done with. It can be told to wait for that.
+        self.has_turn: Callable[[bool], bool] = lambda wait: True
+        self.is_last = True  # when it stops, so does the step
         self._own: dict[object, Any] = {}
         self._error: BaseException | None = None
         self._entry = _ENTRY(program.code.address("run"))

@@ -2,14 +2,17 @@
 
 import codecs
 from contextlib import ExitStack
-from typing import IO
+from functools import partial
+from typing import IO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from minisas.datastep.program import Step, StepCode
 from minisas.datastep.records import composing as c
 from minisas.datastep.records.external import External
 from minisas.datastep.records.windows import Window
+from minisas.model.arrays import copied
 from minisas.model.errors import ProgramError
 from minisas.model.files import TERMINATORS
 from minisas.model.options import MAX
@@ -20,6 +23,18 @@ from minisas.native.nodes import Constant
 from minisas.syntax.options import Option, OptionList
 
 _BLOCK = 1 << 19
+_MOST_KEPT = 32  # blocks, with which a machine waits for its turn
+_NOTHING = 0, MAX, 0
+
+Block = NDArray[np.uint8]
+
+
+class _Lines(NamedTuple):
+    """What one machine has for a file."""
+
+    buffer: Block
+    constants: list[Block]  # that its state points to
+    kept: list[Block]  # finished lines that cannot be written yet
 
 
 class Outfile(External):
@@ -34,10 +49,18 @@ class Outfile(External):
         self.open_lines = 0  # N=, with MAX for the whole page; without it, a PUT statement releases its lines
         self._stream: IO[bytes] | None = None
         self._stack = ExitStack()
+        self._began = False
+        self._lines: dict[Machine, _Lines] = {}
+        self._written = _NOTHING  # the number of records, and the lengths of the shortest and the longest
 
     @property
     def is_external(self) -> bool:
         return self.key not in ("LOG", "PRINT") or self.path is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing depends on where in it the step is."""
+        return not (self.path or self.variables or self.header or self.key == "PRINT")
 
     def add_options(self, options: OptionList) -> None:
         self.take_options(options, ("FILENAME", "COLUMN", "LINE", "LINESLEFT"))
@@ -111,17 +134,18 @@ class Outfile(External):
     def start(self, machine: Machine, most_items: int) -> None:
         """One item adds at most its own text, doubled by quoting, and the lines that it fills."""
         line = max(self.limit, self.lrecl) + 2
-        self._buffer = np.empty(_BLOCK + (most_items + 2) * (2 * line + 6 * MAX_LENGTH), np.uint8)
+        buffer = np.empty(_BLOCK + (most_items + 2) * (2 * line + 6 * MAX_LENGTH), np.uint8)
         given = self.delimiter.literal if isinstance(self.delimiter, Constant) else b"," if self.delimited else b" "
         assert isinstance(given, bytes)
-        self._constants = [
-            np.frombuffer(text, np.uint8) for text in (self.ending, given if self.whole_delimiter else given[:1])
-        ]
-        for field, vector in zip((c.BUFFER, c.ENDING, c.DELIMITER), (self._buffer, *self._constants), strict=True):
+        texts = [np.frombuffer(text, np.uint8) for text in (self.ending, given if self.whole_delimiter else given[:1])]
+        self._lines[machine] = _Lines(buffer, texts, [])
+        for field, vector in zip((c.BUFFER, c.ENDING, c.DELIMITER), (buffer, *texts), strict=True):
             machine.ints[self.word + field], machine.ints[self.word + field + 1] = vector.ctypes.data, len(vector)
-        state = machine.ints[self.word : self.word + c.WORDS]
-        self.window = Window(state, self._buffer, self.ending, lambda: self.flush(machine))
-        if self.is_external and not self.path:
+        if self.has_window:
+            state = machine.ints[self.word : self.word + c.WORDS]
+            self.window = Window(state, buffer, self.ending, lambda: self.flush(machine))
+        if self.is_external and not self.path and not self._began:
+            self._began = True
             self.open(machine)
 
     def open(self, machine: Machine) -> None:
@@ -135,16 +159,31 @@ class Outfile(External):
         self.announce("file", fileref, machine)
 
     def flush(self, machine: Machine) -> None:
-        """Write the finished lines, and move the current one to the front."""
+        """Write the finished lines, and move the current one to the front. Before its turn, a machine keeps them."""
         start, filled = machine.ints[self.word + c.START], machine.ints[self.word + c.FILLED]
-        lines = self._buffer[:start].tobytes()
-        self._buffer[:filled], machine.ints[self.word + c.START] = self._buffer[start : start + filled], 0
-        if self._stream:
-            self._stream.write(lines if self.codec == "utf-8" or not self.ending else self._transcoded(lines))
-        elif lines and self.key == "PRINT":
-            self.step.context.output.print_lines(decode(lines[:-1]).split("\n"), self.titles)
+        buffer, _, kept = self._lines[machine]
+        if not self.is_external:
+            machine.in_order(partial(self._show, decode(buffer[:start].tobytes())))
+        elif machine.has_turn(len(kept) >= _MOST_KEPT):
+            kept.append(buffer[:start])
+            self._write(kept)
+        else:
+            kept.append(copied(buffer[:start]))
+        buffer[:filled], machine.ints[self.word + c.START] = buffer[start : start + filled], 0
+
+    def _show(self, lines: str) -> None:
+        if lines and self.key == "PRINT":
+            self.step.context.output.print_lines(lines[:-1].split("\n"), self.titles)
         elif lines:
-            self.step.context.log.line(decode(lines[:-1]))
+            self.step.context.log.line(lines[:-1])
+
+    def _write(self, blocks: list[Block]) -> None:
+        while blocks:
+            lines = blocks.pop(0).data
+            if self._stream:
+                self._stream.write(
+                    lines if self.codec == "utf-8" or not self.ending else self._transcoded(bytes(lines))
+                )
 
     def _transcoded(self, lines: bytes) -> bytes:
         try:
@@ -154,17 +193,26 @@ class Outfile(External):
 
     def finish(self, machine: Machine) -> None:
         """A line that is still held is written too."""
-        state = machine.ints[self.word : self.word + c.WORDS]
-        with self._stack:
-            if self.has_window:
-                self.window.release()
-            elif state[c.HELD] and state[c.LENGTH]:
-                c.end_line(state, self._buffer.data, self.ending)  # type: ignore[arg-type]
-            self.flush(machine)
-        if self._stream and not self.is_stream:
-            self.note_records("written to the file", state[c.COUNT], state[c.SHORTEST], state[c.LONGEST])
-        self._stream = None
+        state, lines = machine.ints[self.word : self.word + c.WORDS], self._lines[machine]
+        if self.has_window:
+            self.window.release()
+        elif state[c.HELD] and state[c.LENGTH]:
+            c.end_line(state, lines.buffer.data, self.ending)  # type: ignore[arg-type]
+        self.flush(machine)
+        self._lines[machine] = lines._replace(kept=[])
+        machine.in_order(partial(self._settle, lines.kept, state.tolist(), machine.is_last))
         state[c.HELD], state[c.COUNT], state[c.SHORTEST], state[c.LONGEST] = 0, 0, MAX, 0
 
+    def _settle(self, kept: list[Block], state: list[int], is_last: bool) -> None:
+        self._write(kept)
+        count, shortest, longest = self._written
+        self._written = count + state[c.COUNT], min(shortest, state[c.SHORTEST]), max(longest, state[c.LONGEST])
+        if is_last:
+            self._stack.close()
+            if self._stream and not self.is_stream:
+                self.note_records("written to the file", *self._written)
+            self._stream, self._written = None, _NOTHING
+
     def close(self) -> None:
+        self._lines.clear()
         self._stack.close()

@@ -31,6 +31,8 @@ from minisas.syntax.options import Option, OptionList
 from minisas.syntax.records import Fields, FileStatement, Move, Style, Text, Transfer
 from minisas.syntax.variables import Name
 
+_PUTS = "it has a PUT statement"
+
 
 class Puts(Part):
     """Each iteration starts by writing to the log."""
@@ -42,7 +44,9 @@ class Puts(Part):
         self.most_items = 0  # in one statement
         self.has_windows = False  # a statement moves between lines with #
         self._page_checks: list[object] = []  # the block after each
-        step.flow.sequential("it has a PUT statement")
+        self.holds = False  # a statement leaves its line open
+        step.writes_records = True
+        step.flow.in_session(_PUTS)
 
     def file(self, name: Option) -> Outfile:
         self.log = self.log or self.files.setdefault("LOG", Outfile(Option("LOG", name.span), self.step))
@@ -61,6 +65,11 @@ class Puts(Part):
                 self.step.part(Control).links += self._page_checks
             if file.is_external and not file.path and (path := file.fileref().path) and path in read:
                 raise Unsupported("Updating a file in place", file.span, "write to another file")
+        # Threads need whole lines that do not depend on those before, and gain nothing on lines for the log alone.
+        are_whole = not (self.holds or self.has_windows or self.step.all_shown)
+        files = self.files.values()
+        if not (are_whole and all(file.is_plain for file in files) and any(file.is_external for file in files)):
+            self.step.flow.sequential(_PUTS)
 
     def lay_out(self, g: StepCode) -> None:
         for file in self.files.values():
@@ -158,7 +167,7 @@ class Puts(Part):
 
     def flush(self, g: StepCode) -> None:
         with g.b.when(g.b.compare("sgt", self.current.get(g, c.START), self.current.get(g, c.THRESHOLD))):
-            g.callback(lambda machine: self._running(machine).flush(machine))
+            g.callback(lambda machine: self._running(machine).flush(machine), aloof=True)
 
     def end_statement(self, hold: bool, g: StepCode) -> None:
         if not self.has_windows:
@@ -182,6 +191,7 @@ def bind_file(node: FileStatement, step: Step) -> Emit:
     puts = step.part(Puts)
     file = puts.file(node.options[0])
     file.add_options(OptionList(node.options[1:], "the FILE statement"))
+    step.file_choices += file.is_plain
     if label := file.header:
         step.part(Control).jumps.append(Jump("LINK", label.value or label.span, label.text.upper()))
 
@@ -224,6 +234,7 @@ def bind_put(node: Transfer, step: Step) -> Emit:
             else:
                 subject, style = item
                 emits.append(_Field(step.reading(step.variable_or_element(subject)), style, subject, puts).emit)
+    puts.holds |= hold
 
     def emit(g: StepCode) -> None:
         puts.most_items = max(puts.most_items, len(emits) + len(step.pdv))

@@ -1,0 +1,51 @@
+"""A large step writes a file on several threads. One thread has to give the same file and the same log."""
+
+import re
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from minisas.datastep import compiler, running
+from minisas.datastep.records import outfiles
+from tests.support import Job, batch_size
+
+TABLE = """data a; length s $40; do i = 1 to 400; k = ceil(i / 7); x = ifn(mod(i, 9), i / 8 - 20, .);
+    s = substr('a "quoted", long text with a comma', 1 + mod(i, 30), 1 + mod(i, 4) ** 2 * (mod(i, 30) < 20));
+    output; end; run;"""
+
+
+def outcome(step, threads):
+    with (
+        Job() as job,
+        batch_size(20),
+        mock.patch.object(compiler, "OPTIMISE_FROM", 0),
+        mock.patch.multiple(outfiles, _BLOCK=60, _MOST_KEPT=2),
+        mock.patch.object(running._Run, "_run_piece", autospec=True, side_effect=running._Run._run_piece) as piece,
+    ):
+        job.run(f"options cpucount={threads};{TABLE}")
+        piece.reset_mock()
+        job.run(f"data _null_; {step} run;", check=False)
+        files = {path.name: path.read_bytes() for path in Path().glob("*.txt")}
+        return files, re.sub(r".*(time |cpucount).*", "", job.log), piece.called
+
+
+@pytest.mark.parametrize(
+    ("step", "is_apart"),
+    [
+        ("set a end=last; file 'a.txt' dsd; if _n_ = 1 then put 'head'; put i x s; if last then put _n_=;", True),
+        ("file 'a.txt' lrecl=20 pad encoding='utf-16'; set a; put s x / @9 i z5.;", True),
+        ("set a; by k; file 'a.txt'; if first.k then t = 0; t + x; if last.k then put k t;", True),
+        ("set a; if x > 0 then file 'a.txt'; else file 'b.txt'; put i; y = 1 / x; if x = . then putlog i=;", True),
+        ("set a; array v{300}; file 'a.txt'; put i; v{i} = 1;", True),
+        ("set a; file 'a.txt'; put i @@;", False),
+        ("set a; file 'a.txt'; retain t; put _all_; t = i;", False),
+        ("set a; file 'a.txt' linesleft=left; put i left;", False),
+        ("file 'a.txt'; if _n_ = 1 then put 'head'; set a; put i;", False),
+    ],
+)
+def test_many_threads_agree_with_one(job, step, is_apart):
+    files, log, ran_apart = outcome(step, 3)
+    assert len(files["a.txt"]) > 300
+    assert (files, log) == outcome(step, 1)[:2]
+    assert ran_apart == is_apart
