@@ -1,5 +1,6 @@
 """A folder that the session and its workers all reach: a path, or a URL that one of Arrow's file systems opens."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -66,6 +67,9 @@ class Folder(NamedTuple):
             return list(system.get_file_info(fs.FileSelector(path, allow_not_found=True)))
 
     def names(self, name: str = "") -> list[str]:
+        if self.is_path and self.is_folder(name):  # Arrow would ask for each file's size and time too
+            with self.at(name) as (_, path):
+                return sorted(os.listdir(path))
         return sorted(entry.base_name for entry in self.entries(name))
 
     def read(self, name: str) -> bytes | None:

@@ -46,6 +46,7 @@ class Store:
         self._depths: Counter[str] = Counter()
         self._claims: dict[str, int | None] = {}
         self._is_made = False
+        self._held: dict[str, set[str]] = {}  # the files of each table and lease, as last read
 
     def make(self) -> None:
         if not self._is_made:
@@ -96,6 +97,7 @@ class Store:
         with self.locked():
             self.folder.write("new", text.encode())
             self.folder.move("new", name)
+            self._held.pop(name, None)
 
     def delete(self, scope: str, name: str) -> None:
         with self.locked():
@@ -125,6 +127,7 @@ class Store:
         try:
             with self.folder.reporting(), self.locked():
                 self._forget(scope)
+                self._held.clear()
             self.sweep()
         finally:
             if (descriptor := self._claims.pop(scope)) is not None:
@@ -142,15 +145,21 @@ class Store:
     def sweep(self) -> None:
         """Remove the rows that nothing holds, such as those of a replaced table or of a worker that died."""
         with self.locked():
-            holders = self._holders()
-            files = [file for file in self.folder.names(PARTS) if f"{_LEASES}/{file.partition('-')[0]}" not in holders]
-            listed = set()
-            for holder in holders if files else ():
-                with reading(Path(str(self.folder), holder)):
-                    text = self.folder.read(holder) or b""
-                    listed |= {fields[0] for fields in json.loads(text.partition(b"\n")[0])}
-        for file in set(files) - listed:
+            holders = set(self._holders())
+            files = {file for file in self.folder.names(PARTS) if f"{_LEASES}/{file.partition('-')[0]}" not in holders}
+            # What was read earlier spares reading every table after every step. It may keep a file, but not remove one.
+            for known in (self._held, {}):
+                if not files:
+                    break
+                self._held = {holder: known.get(holder) or self._files_of(holder) for holder in holders}
+                files = files.difference(*self._held.values())
+        for file in files:
             self.folder.delete(f"{PARTS}/{file}")
+
+    def _files_of(self, holder: str) -> set[str]:
+        with reading(Path(str(self.folder), holder)):
+            text = self.folder.read(holder) or b""
+            return {fields[0] for fields in json.loads(text.partition(b"\n")[0])}
 
 
 def _manifest(scope: str, name: str) -> str:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -49,6 +50,14 @@ def test_only_the_files_of_tables_outlast_a_step():
         assert len(parts(job)) == 1
         assert job.rows("c.t") == [(5,)]
         assert not parts(job.run("cas casauto terminate;"))
+
+
+def test_a_step_that_adds_a_table_does_not_read_all_the_others():
+    with Job() as job:
+        job.run("cas; libname c cas; options user=c;" + "data; x = 1; run;" * 20)
+        with mock.patch.object(Folder, "read", autospec=True, side_effect=Folder.read) as read:
+            job.run("data; x = 1; run;")
+        assert read.call_count < 5
 
 
 def test_a_table_stays_readable_while_another_job_drops_it(tmp_path):
