@@ -53,7 +53,9 @@ def put_right(out: Buffer, text: Bytes) -> bool:
     """Fill the field with `text` at its right, if it fits."""
     if len(text) > len(out):
         return False
-    fill(out[: prepend(out, len(out), text)], BLANK)
+    start = prepend(out, len(out), text)
+    if start:
+        fill(out[:start], BLANK)
     return True
 
 

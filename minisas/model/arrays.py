@@ -44,7 +44,7 @@ def packed_array(offsets: NDArray[np.int32], data: NDArray[np.uint8] | bytes) ->
 def string_array(values: Sequence[bytes]) -> Array:
     trimmed = [value.rstrip(b" ") for value in values]
     offsets = np.zeros(len(trimmed) + 1, np.int32)
-    np.cumsum(list(map(len, trimmed)), out=offsets[1:], dtype=np.int32)
+    np.cumsum(np.fromiter(map(len, trimmed), np.int32, len(trimmed)), out=offsets[1:], dtype=np.int32)
     return packed_array(offsets, b"".join(trimmed))
 
 

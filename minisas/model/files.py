@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from io import FileIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["rb", "wb", "ab"]
 TERMINATORS = {"LF": b"\n", "NL": b"\n", "CR": b"\r", "CRLF": b"\r\n"}
-_BLOCK = 1 << 20
+_BLOCK, _USUAL_LINE = 1 << 20, 1 << 14
 
 
 class Fileref(NamedTuple):
@@ -86,7 +88,7 @@ def text_blocks(
     An `eager` reader takes what a pipe has, without waiting for a full block.
     """
     codec = marked_codec(stream) or codec
-    read = stream.read1 if eager else stream.read  # type: ignore[attr-defined]
+    read = stream.read1 if eager else partial(_read_lines, stream)  # type: ignore[attr-defined]
     pieces: Iterator[bytes] = iter(lambda: read(size), b"")
     if codec not in (None, "utf-8"):
         pieces, codec = map(encode, codecs.iterdecode(pieces, codec, "surrogateescape")), "utf-8"
@@ -96,13 +98,24 @@ def text_blocks(
         yield block if codec in (None, "utf-8") else encode(block.decode(codec, "surrogateescape"))
 
 
+def _read_lines(stream: IO[bytes], size: int) -> bytes:
+    """About so many bytes. From a file they end with a line where they can, which saves copying them afterwards."""
+    if isinstance(getattr(stream, "raw", None), FileIO) and stream.seekable():
+        start = stream.tell()
+        if start + size < os.fstat(stream.fileno()).st_size:
+            stream.seek(start + size)
+            size += stream.read(_USUAL_LINE).find(b"\n") + 1
+            stream.seek(start)
+    return stream.read(size)
+
+
 def _whole_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
     rest: list[bytes | memoryview] = []
     for piece in pieces:
         if end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1:
-            yield b"".join([*rest, memoryview(piece)[:end]])
+            yield b"".join([*rest, piece if end == len(piece) else memoryview(piece)[:end]])
             rest = []
-        rest.append(piece[end:])
+        rest += [piece[end:]] if end < len(piece) else []
     if last := b"".join(rest):
         yield last
 

@@ -7,18 +7,50 @@ import numpy as np
 import pyarrow as pa
 
 from minisas.formats.codec import Writer
-from minisas.model.arrays import Array, allocate, is_numeric, numbers, packed, packed_array
-from minisas.model.kernel import Buffer, Int32s, kernel, trim
+from minisas.model.arrays import Array, allocate, is_numeric, number_array, numbers, packed, packed_array
+from minisas.model.kernel import Buffer, Floats, Int32s, kernel, trim
+from minisas.model.values import CODE_MASK, MISSING, to_bits
 from minisas.native import ir, jit
+from minisas.native.gather import take
 from minisas.native.ir import FLOAT, INT, INT32, POINTER, VOID, Operand, View, integer, number
 from minisas.native.kernels import call_kernel, check_faults, compiled
 
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_int64, *[ctypes.c_void_p] * 4)
 _PART_BYTES = 1 << 24
+_REPEATS = 3
 
 
 def write_all(writer: Writer, array: Array) -> Array:
     """The writer's code has to be a kernel, and the array not empty."""
+    if is_numeric(array):
+        # Dates, codes and counts repeat within a narrow range, each number of which is then written once.
+        positions = allocate(len(array), np.int32)
+        low, count = compiled(_place_in_range)(numbers(array), len(array) // _REPEATS, positions)
+        if count:
+            return take(_write_each(writer, number_array(np.append(MISSING, np.arange(low, low + count)))), positions)
+    return _write_each(writer, array)
+
+
+@kernel
+def _place_in_range(values: Floats, most: int, positions: Int32s) -> tuple[int, int]:
+    """The lowest, and the count up to the highest: 0 unless all are whole or ordinary missing, and within `most`.
+
+    Positions count from 1, and 0 stands for a missing value.
+    """
+    low, high = 1 << 52, -1 << 52
+    for x in values:
+        if x == x:
+            low, high = min(low, int(x)), max(high, int(x))
+            if not (abs(x) < 1e15 and to_bits(x) == to_bits(float(int(x)) + 0.0) and high - low < most):
+                return 0, 0
+        elif to_bits(x) & CODE_MASK:
+            return 0, 0
+    for row, x in enumerate(values):
+        positions[row] = int(x) - low + 1 if x == x else 0
+    return low, max(0, high - low + 1)
+
+
+def _write_each(writer: Writer, array: Array) -> Array:
     vectors = [pa.py_buffer(value) for value in writer.constants if not isinstance(value, int | float)]
     addresses = np.array([vector.address for vector in vectors], np.int64)
     code = jit.compile_module(_loop(writer, is_numeric(array)), optimise=False)
@@ -65,8 +97,8 @@ def _pack(text: Buffer, width: int, offsets: Int32s) -> int:
     size = 0
     offsets[0] = 0
     for row in range(len(offsets) - 1):
-        for byte in trim(text[row * width : (row + 1) * width]):
-            text[size] = byte
-            size += 1
+        field = trim(text[row * width : (row + 1) * width])
+        text[size : size + len(field)] = field
+        size += len(field)
         offsets[row + 1] = size
     return size

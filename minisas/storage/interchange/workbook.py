@@ -1,12 +1,12 @@
 """Reading a sheet of a workbook as a table. The library holds one sheet's cells; rows leave it a batch at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
@@ -26,8 +26,8 @@ _START = datetime(EPOCH.year, EPOCH.month, EPOCH.day)
 _CELLS_AT_ONCE, _CELLS_KEPT = 1 << 17, 1 << 21  # a larger sheet is taken from the library anew for each pass
 _NUMBERS, _DATES, _TIMES = {float, int, bool}, {date, datetime}, {time, timedelta}
 
-
-Chunk = list[tuple[Any, ...]]  # the cells of some rows, by column
+T = TypeVar("T")
+Chunk = list[list[Any]]  # the cells of some rows, by column
 
 
 class Choice(NamedTuple):
@@ -103,6 +103,7 @@ class _Survey:
     def __init__(self) -> None:
         self.types: set[type] = set()
         self.longest = self.errors = 0
+        self.has_strings = False  # even blank ones
         self.first_text: tuple[int, str] | None = None
         self.sample: list[str] = []
 
@@ -112,8 +113,9 @@ class _Survey:
         if CellError in types:
             self.errors += sum(type(cell) is CellError for cell in cells)
         if str in types:
-            texts = [cell.rstrip(" ") for cell in {cell for cell in cells if type(cell) is str}]
-            self.longest = max(self.longest, *(len(encode(text)) for text in texts))
+            distinct = cells if CellError in types else set(cells)  # errors have no hash
+            texts = [cell.rstrip(" ") for cell in distinct if type(cell) is str]
+            self.longest, self.has_strings = max(self.longest, *map(len, map(encode, texts))), True
             if not any(text.strip() not in ("", ".") for text in texts):
                 types.remove(str)
             elif not self.first_text:
@@ -148,21 +150,29 @@ class _Survey:
         return Column(name, format=FormatSpec("TIME" if self.types & _TIMES else "BEST"))
 
     def array(self, cells: Sequence[Any], column: Column) -> Array:
+        if self.errors:
+            cells = [cell.value if type(cell) is CellError else cell for cell in cells]
         if column.type is not NUM:
-            if not self.is_mixed:
-                texts = {cell: encode(cell or "") for cell in set(cells)}
-                return shortened(string_array([texts[cell] for cell in cells]), column.length)
-            return shortened(string_array([encode(_text(cell)) for cell in cells]), column.length)
+            return shortened(string_array(_converted(cells, lambda cell: encode(_text(cell)))), column.length)
         if self.types <= _NUMBERS:
-            values = np.array([cell if type(cell) in _NUMBERS else MISSING for cell in cells], np.float64)
+            if self.has_strings or self.errors:
+                cells = [cell if type(cell) in _NUMBERS else None for cell in cells]
+            values = np.fromiter(cells, np.float64, len(cells))
             return number_array(np.where(np.isfinite(values), values, MISSING))
-        seconds = np.array([_seconds(cell) for cell in cells], np.float64)
+        return number_array(_converted(cells, self._moment))
+
+    def _moment(self, cell: Any) -> float:
         if not self.types & _DATES:
-            return number_array(seconds)
-        days = np.array([type(cell) not in _DATES for cell in cells]) * float(EXCEL_EPOCH_DAY)
-        seconds -= days * SECONDS_PER_DAY
-        seconds[[type(cell) is time for cell in cells]] = MISSING
-        return number_array(seconds if datetime in self.types else seconds / SECONDS_PER_DAY)
+            return _seconds(cell)
+        if type(cell) is time:
+            return MISSING
+        seconds = _seconds(cell) - (0 if type(cell) in _DATES else EXCEL_EPOCH_DAY * SECONDS_PER_DAY)
+        return seconds if datetime in self.types else seconds / SECONDS_PER_DAY
+
+
+def _converted(cells: Sequence[Any], convert: Callable[[Any], T]) -> list[T]:
+    """Each value is converted once, however often it is repeated."""
+    return list(map({cell: convert(cell) for cell in set(cells)}.__getitem__, cells))
 
 
 def _seconds(cell: Any) -> float:
@@ -244,11 +254,17 @@ class Sheet(Table):
         """Without empty rows, except that in a single column those are missing values."""
         rows = self._rows(self._first)
         self._empty = 0
-        while chunk := list(islice(rows, max(1, min(batch_rows(()), _CELLS_AT_ONCE // max(1, self._width))))):
-            filled = chunk if self._width == 1 else [row for row in chunk if any(row) or 0 in row]
-            self._empty += len(chunk) - len(filled)
-            if filled:
-                yield list(zip(*filled, strict=True))
+        width, size = self._width, max(1, min(batch_rows(()), _CELLS_AT_ONCE // max(1, self._width)))
+        filled = rows if width == 1 else filter(self._is_filled, rows)
+        # One list of cells is far less work for the garbage collector than a list for each row.
+        while cells := list(chain.from_iterable(islice(filled, size))):
+            yield [cells[position::width] for position in range(width)]
+
+    def _is_filled(self, row: list[Any]) -> bool:
+        if any(row) or 0 in row:
+            return True
+        self._empty += 1
+        return False
 
     def _survey(self) -> list[_Survey]:
         surveys = [_Survey() for _ in range(self._width)]
