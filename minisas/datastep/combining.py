@@ -1,7 +1,6 @@
 """Turning the tables of a SET, MERGE or UPDATE statement into the one stream of chunks that the step sees."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -11,13 +10,13 @@ import pyarrow as pa
 from minisas.datastep import matching
 from minisas.datastep.chunks import Chunk, Flags, Picked
 from minisas.datastep.feeds import Feed
-from minisas.model.arrays import Array, allocate, is_numeric, missing_array, number_array, numbers, packed
+from minisas.model.arrays import Array, allocate, copied, is_numeric, missing_array, number_array, numbers, packed
 from minisas.model.errors import ProgramError
 from minisas.model.parallel import ordered_map
 from minisas.model.schema import Type
 from minisas.model.table import Batch
 from minisas.model.values import CODE_MASK, MISSING
-from minisas.native.gather import Positions, take
+from minisas.native.gather import Positions, is_run, take
 from minisas.native.kernels import compiled
 from minisas.relational.boundaries import Boundaries
 
@@ -29,6 +28,11 @@ class Field(NamedTuple):
     type: Type
     positions: tuple[int | None, ...]  # in the batches of each table that has it
     masked: bool = False  # the step needs to know in which rows it is overwritten
+    is_key: bool = False  # a BY variable
+
+    @property
+    def holders(self) -> tuple[int, ...]:
+        return tuple(t for t, position in enumerate(self.positions) if position is not None)
 
 
 def concatenated(feeds: Sequence[Feed], fields: Sequence[Field]) -> Iterator[Chunk]:
@@ -60,17 +64,29 @@ def side_by_side(feeds: Sequence[Feed], fields: Sequence[Field]) -> Iterator[Chu
     while live := [feed for feed in feeds if feed.fill()]:
         rows = min(feed.rows for feed in live)
         batches = [feed.take(rows if feed in live else 0)[0] for feed in feeds]
-        picks = [np.arange(rows, dtype=np.int32) if batch.rows else np.full(rows, -1, np.int32) for batch in batches]
-        yield _assemble(batches, picks, np.ones(rows, np.uint8), fields)
+        held = [np.arange(rows, dtype=np.int32) if batch.rows else np.full(rows, -1, np.int32) for batch in batches]
+        yield _Plan(batches, held, np.ones(rows, np.uint8), [0] * len(feeds)).chunk(fields)
+
+
+class _Window(NamedTuple):
+    """Some rows of one table."""
+
+    batch: Batch
+    levels: Positions
+    again: int  # 1 if the first of them was also the last of the window before
 
 
 class Matched:
-    """Tables combined by their BY values, one window of whole BY groups at a time."""
+    """Tables combined by their BY values, one window of BY groups at a time."""
 
     def __init__(self, feeds: Sequence[Feed], fields: Sequence[Field], mode: int, skip_missing: bool = False) -> None:
         self.feeds, self.fields, self.mode, self.skip_missing = feeds, fields, mode, skip_missing
         self.directions = [-1 if down else 1 for down in feeds[0].descending]
         self.repeats = False
+        # Whether reading a row a second time would go unnoticed. If not, windows hold whole groups.
+        self._may_cut = mode == matching.MERGE and not any(
+            field.masked or (len(field.holders) > 1 and not field.is_key) for field in fields
+        )
 
     def chunks(self, threads: int, key_fields: Sequence[int]) -> Iterator[Chunk]:
         """With `key_fields`, the chunks have their levels."""
@@ -84,59 +100,101 @@ class Matched:
         values = [numbers(array) if is_numeric(array) else () for array in arrays]
         return self.directions, values, [offsets for offsets, _ in texts], [data for _, data in texts]
 
-    def _windows(self) -> Iterator[list[tuple[Batch, Positions]]]:
-        while any([feed.fill(two_groups=True) for feed in self.feeds]):  # noqa: C419 - every feed has to be filled
-            rows = np.array([feed.rows for feed in self.feeds], np.int64)
-            more = [int(not feed.exhausted) for feed in self.feeds]
-            compiled(matching.safe_rows)(*self._keys([feed.held for feed in self.feeds]), more, rows)
-            yield [feed.take(count) for feed, count in zip(self.feeds, rows.tolist(), strict=True)]
+    def _windows(self) -> Iterator[list[_Window]]:
+        feeds, again = self.feeds, [0] * len(self.feeds)
+        while any([feed.fill(two_groups=True) for feed in feeds]):  # noqa: C419 - every feed has to be filled
+            safe, tied = np.array([feed.rows for feed in feeds], np.int64), np.zeros(len(feeds), np.int64)
+            more = [int(not feed.exhausted) for feed in feeds]
+            limit = compiled(matching.safe_rows)(*self._keys([feed.held for feed in feeds]), more, safe, tied)
+            counts, kept = self._cut(limit, safe.tolist(), tied.tolist())
+            yield [
+                _Window(*feed.take(count, keep), twice)
+                for feed, count, keep, twice in zip(feeds, counts, kept, again, strict=True)
+            ]
+            again = kept
 
-    def _match(self, window: list[tuple[Batch, Positions]]) -> Chunk:
-        batches, levels = zip(*window, strict=True)
+    def _cut(self, limit: int, safe: list[int], tied: list[int]) -> tuple[list[int], list[int]]:
+        """How many rows of each table the window has, and how many of those the next one has again.
+
+        Holding a group over means copying it and the next batch into one. So where the other tables have at most one
+        row for the last group of the table `limit`, the window goes to the end of that table's batch.
+        """
+        feeds, nothing = self.feeds, [0] * len(safe)
+        if limit < 0 or not self._may_cut:
+            return safe, nothing
+        tied[limit] = 0
+        counts = [rows + count for rows, count in zip(safe, tied, strict=True)]
+        is_known = all(feed.exhausted or count < feed.rows for feed, count in zip(feeds, counts, strict=True))
+        if max(tied) > 1 or not is_known or (goes_on := feeds[limit].goes_on()) is None:
+            return safe, nothing
+        counts[limit] = feeds[limit].rows
+        return counts, tied if goes_on else nothing
+
+    def _match(self, window: list[_Window]) -> Chunk:
+        batches, levels, again = zip(*window, strict=True)
         most = sum(batch.rows for batch in batches)
-        picks, cleared = [allocate(most, np.int32) for _ in batches], np.zeros(most, np.uint8)
-        for chosen in picks:
-            chosen[:] = -1
-        work = np.zeros(2 * len(batches), np.int64)
-        rows, repeats = compiled(matching.plan)(*self._keys(batches), levels, self.mode, work, picks, cleared)
+        held, cleared = [allocate(most, np.int32) for _ in batches], allocate(most, np.uint8)
+        cleared[:] = 0
+        for rows_held in held:
+            rows_held.view(np.int8).fill(-1)
+        work = np.zeros(3 * len(batches), np.int64)
+        rows, repeats = compiled(matching.plan)(*self._keys(batches), levels, self.mode, work, held, cleared)
         self.repeats |= repeats
-        return _assemble(batches, [chosen[:rows] for chosen in picks], cleared[:rows], self.fields, self.skip_missing)
+        return _Plan(batches, [each[:rows] for each in held], cleared[:rows], again).chunk(self.fields, self.skip_missing)
 
 
-def _assemble(
-    batches: Sequence[Batch],
-    picks: Sequence[Positions],
-    cleared: Flags,
-    fields: Sequence[Field],
-    skip_missing: bool = False,
-) -> Chunk:
-    rows = len(cleared)
+class _Plan:
+    """From the rows that the variables hold (see `matching`) to the variables' columns."""
 
-    def latest(holders: tuple[int, ...], holder_picks: Sequence[Positions]) -> tuple[Positions, Flags]:
-        bases = list(accumulate((batches[t].rows for t in holders[:-1]), initial=0))
-        chosen, changed = allocate(rows, np.int32), allocate(rows, np.uint8)
-        compiled(matching.latest)(holder_picks, bases, cleared, chosen, changed)
+    def __init__(
+        self, batches: Sequence[Batch], held: Sequence[Positions], cleared: Flags, again: Sequence[int]
+    ) -> None:
+        self.batches, self.held, self.cleared, self.again = batches, held, cleared, again
+        self.rows = len(cleared)
+        self._runs = [is_run(rows) for rows in held]
+        self._shared: dict[tuple[int, ...], tuple[Positions, Flags]] = {}  # by holders
+
+    def chunk(self, fields: Sequence[Field], skip_missing: bool = False) -> Chunk:
+        columns = [self._column(field, skip_missing and field.holders[-1:] == (1,)) for field in fields]
+        return Chunk(Batch([array for array, _ in columns], self.rows), [fresh for _, fresh in columns], self._used)
+
+    def _column(self, field: Field, skip_missing: bool) -> tuple[Array, Flags | None]:
+        holders = field.holders
+        if COMPLETE in field.positions:
+            return number_array(np.append(self.cleared[1:], 1)), self._latest(holders)[1] if field.masked else None
+        if field.is_key and not (field.masked or skip_missing) and self._runs[0]:
+            holders = (0,)  # the others' values are the same
+        chosen, fresh = self._latest(holders) if len(holders) > 1 or field.masked else (self.held[holders[0]], None)
+        if PRESENCE in field.positions:
+            compiled(matching.presence)(chosen, flags := allocate(self.rows, np.float64))
+            return number_array(flags), fresh if field.masked else None
+        parts = [self.batches[t].arrays[field.positions[t] or 0] for t in holders]
+        if skip_missing:
+            parts[-1], applied = _transactions(parts[-1], self.held[1])
+            chosen, fresh = self._combined(holders, [*(self.held[t] for t in holders[:-1]), applied])
+        fresh = fresh if field.masked else None
+        if len(parts) > 1:
+            return Picked(pa.concat_arrays(parts), chosen), fresh
+        is_whole = self._runs[holders[0]] and not skip_missing
+        return parts[0].slice(int(chosen[0]), self.rows) if is_whole else Picked(parts[0], chosen), fresh
+
+    def _latest(self, holders: tuple[int, ...]) -> tuple[Positions, Flags]:
+        if holders not in self._shared:
+            self._shared[holders] = self._combined(holders, [self.held[t] for t in holders])
+        return self._shared[holders]
+
+    def _combined(self, holders: tuple[int, ...], held: Sequence[Positions]) -> tuple[Positions, Flags]:
+        bases = list(accumulate((self.batches[t].rows for t in holders[:-1]), initial=0))
+        chosen, changed = allocate(self.rows, np.int32), allocate(self.rows, np.uint8)
+        compiled(matching.latest)(held, bases, self.cleared, chosen, changed)
         return chosen, changed
 
-    shared = cache(lambda holders: latest(holders, [picks[t] for t in holders]))
-    arrays, fresh = [], []
-    for field in fields:
-        holders = tuple(t for t, position in enumerate(field.positions) if position is not None)
-        chosen, changed = shared(holders)
-        if COMPLETE in field.positions:
-            arrays.append(number_array(np.append(cleared[1:], 1)))
-        elif PRESENCE in field.positions:
-            arrays.append(number_array(chosen >= 0))
-        else:
-            parts = [batches[t].arrays[position] for t, position in enumerate(field.positions) if position is not None]
-            if skip_missing and holders[-1] == 1:
-                parts[-1], applied = _transactions(parts[-1], picks[1])
-                chosen, changed = latest(holders, [*(picks[t] for t in holders[:-1]), applied])
-            arrays.append(Picked(parts[0] if len(parts) == 1 else pa.concat_arrays(parts), chosen))
-        fresh.append(changed if field.masked else None)
-    return Chunk(
-        Batch(arrays, rows), fresh, lambda start, stop: [int(np.count_nonzero(p[start:stop] >= 0)) for p in picks]
-    )
+    def _used(self, start: int, stop: int) -> list[int]:
+        def read_before(row: int, t: int) -> int:
+            reached = self.batches[t].rows if row == self.rows else int(self.held[t][:row].max(initial=-1)) + 1
+            return max(reached, self.again[t])
+
+        return [read_before(stop, t) - read_before(start, t) for t in range(len(self.held))]
 
 
 def _transactions(array: Array, picks: Positions) -> tuple[Array, Positions]:
@@ -164,7 +222,8 @@ def looking_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
                 yield chunk.slice(0, chunk.batch.rows - 1)
             raise
         if chunk.levels is not None:
-            after = following.levels[:1] if following and following.levels is not None else np.zeros(1, np.int32)
-            chunk = chunk._replace(levels=np.concatenate([chunk.levels, after]))
+            levels = copied(chunk.levels, len(chunk.levels) + 1)
+            levels[-1] = following.levels[0] if following and following.levels is not None else 0
+            chunk = chunk._replace(levels=levels)
         yield chunk._replace(last=following is None)
         chunk = following

@@ -9,7 +9,7 @@ from minisas.model.errors import ProgramError
 from minisas.model.schema import Type
 from minisas.model.table import Batch, concatenate
 from minisas.native.gather import Positions
-from minisas.relational.boundaries import Boundaries
+from minisas.relational.boundaries import Boundaries, first_start
 from minisas.storage.selection import Selection
 from minisas.syntax.clauses import By
 
@@ -34,6 +34,7 @@ class Feed:
         self.exhausted = False
         self._coming = self.batches()
         self._held: list[tuple[Batch, Positions]] = []
+        self._ahead: list[tuple[Batch, Positions | None] | ProgramError | None] = []  # drawn too early
 
     def batches(self) -> Iterator[tuple[Batch, Positions | None]]:
         """Each with its levels, if there is a BY statement. The rows before one that is out of order still come."""
@@ -64,18 +65,36 @@ class Feed:
     def fill(self, two_groups: bool = False) -> bool:
         """Hold some rows if any are left; with `two_groups`, enough to see where the first BY group ends."""
         held, keys = self._held, len(self.descending)
-        while not self.exhausted and not (held and (not two_groups or (held[-1][1][len(held) == 1 :] < keys).any())):
-            batch, levels = next(self._coming, (None, None))
-            if batch is None:
+        while not self.exhausted and not (held and (not two_groups or _has_start(held[-1][1][len(held) == 1 :], keys))):
+            following = self._ahead.pop() if self._ahead else next(self._coming, None)
+            if isinstance(following, ProgramError):
+                raise following
+            if following is None:
                 self.exhausted = True
             else:
-                held.append((batch, np.empty(0, np.int32) if levels is None else levels))
+                held.append((following[0], np.empty(0, np.int32) if following[1] is None else following[1]))
         if len(held) > 1:
             held[:] = [(concatenate([batch for batch, _ in held]), np.concatenate([levels for _, levels in held]))]
         return bool(held)
 
-    def take(self, rows: int) -> tuple[Batch, Positions]:
+    def goes_on(self) -> bool | None:
+        """Whether the last BY group held has more rows to come. None if reading on fails."""
+        if not self._ahead:
+            try:
+                self._ahead.append(next(self._coming, None))
+            except ProgramError as error:
+                self._ahead.append(error)
+        if isinstance(following := self._ahead[0], ProgramError):
+            return None
+        return following is not None and following[1] is not None and following[1][0] >= len(self.descending)
+
+    def take(self, rows: int, keep: int = 0) -> tuple[Batch, Positions]:
+        """The last `keep` of them also stay."""
         batch, levels = self._held.pop() if self._held else (self.held, np.empty(0, np.int32))
-        if rows < batch.rows:
-            self._held.append((batch.slice(rows, batch.rows), levels[rows:]))
+        if rows - keep < batch.rows:
+            self._held.append((batch.slice(rows - keep, batch.rows), levels[rows - keep :]))
         return batch.slice(0, rows), levels[:rows]
+
+
+def _has_start(levels: Positions, keys: int) -> bool:
+    return first_start(levels, keys - 1) < len(levels)

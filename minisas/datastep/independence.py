@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from minisas.datastep.chunks import Chunk
 from minisas.datastep.flow import RAW_RECORDS
 from minisas.datastep.program import Step
 from minisas.datastep.reading import Readings
+from minisas.relational.boundaries import first_start
 
 _LONGEST_PIECE = 8  # chunks; a BY group is not held in memory beyond that
 
@@ -32,7 +31,7 @@ def independence(step: Step) -> Independence:
         stuck |= sum(variable.bit for variable in masked)
     if stuck:
         return Independence(f"{next(v.name for v in variables if v.bit & stuck)} keeps its value from row to row")
-    # The chunks of matched tables hold whole groups of all the BY variables already.
+    # Where a variable is masked, the chunks of matched tables hold whole groups of all the BY variables already.
     return Independence(None, flow.group_level if flow.across_rows(lasting, kept) else None)
 
 
@@ -73,8 +72,7 @@ class Pieces:
     def _last_boundary(self, chunk: Chunk) -> int:
         if self._level is None or chunk.levels is None:
             return chunk.batch.rows
-        starts = chunk.levels[::-1] <= self._level
-        return chunk.batch.rows - int(np.argmax(starts)) if starts.any() else 0
+        return max(0, chunk.batch.rows - first_start(chunk.levels[::-1], self._level))
 
     def rest(self) -> Iterator[Chunk]:
         yield from self.held

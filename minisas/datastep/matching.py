@@ -1,8 +1,8 @@
 """The kernels that line up the rows of several sorted tables.
 
 Key k of table t is at `t * len(directions) + k` of `numbers`, or of `offsets` and `data` if its offsets are not empty.
-A plan says, for each row that the step will see, which row of each table is read (or -1), and whether the variables
-are cleared first.
+A plan says, for each row that the step will see, which row of each table its variables hold (or -1), and whether they
+are cleared first. A row of a table is read where it is first held.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from minisas.model.kernel import Buffer, Bytes, Floats, Int32s, Ints, compare_te
 from minisas.relational.words import number_word
 
 INTERLEAVE, MERGE, UPDATE = range(3)
+_FEW = 16  # rows of a BY group
 
 
 @inline_kernel
@@ -46,8 +47,12 @@ def safe_rows(
     data: Sequence[Bytes],
     more: Ints,
     rows: Ints,
-) -> None:
-    """Lower `rows` to the BY groups that are complete in every table, given which tables have `more` to come."""
+    tied: Ints,
+) -> int:
+    """Lower `rows` to the BY groups that are complete in every table, given which tables have `more` to come.
+
+    Give the table whose last row begins the doubt, or -1. `tied` counts, up to two, each table's rows in that group.
+    """
     limit = -1
     for t, count in enumerate(rows):
         if more[t] and (
@@ -55,7 +60,7 @@ def safe_rows(
         ):
             limit = t
     if limit < 0:
-        return
+        return limit
     last = rows[limit] - 1
     for t in range(len(rows)):
         low, high = 0, rows[t]
@@ -65,7 +70,24 @@ def safe_rows(
                 low = middle + 1
             else:
                 high = middle
+        for row in range(low, min(low + 2, rows[t])):
+            tied[t] += compare_rows(directions, numbers, offsets, data, t, row, limit, last) == 0
         rows[t] = low
+    return limit
+
+
+@inline_kernel
+def _keep(held: Int32s, start: int, stop: int) -> None:
+    """What is held before `start` stays until `stop`. A few places after that may be set to -1."""
+    value, rest, rows = held[start - 1], held[start:], stop - start
+    if 0 < rows <= _FEW and len(rest) >= 2 * _FEW:  # always as many, which saves a branch that is hard to predict
+        for i in range(_FEW):
+            rest[i] = value
+        for i in range(_FEW):
+            rest[rows + i] = -1
+    else:
+        for i in range(rows):
+            rest[i] = value
 
 
 @kernel
@@ -77,12 +99,12 @@ def plan(
     levels: Sequence[Int32s],
     mode: int,
     work: Ints,
-    picks: Sequence[Int32s],
+    held: Sequence[Int32s],
     cleared: Buffer,
 ) -> tuple[int, bool]:
-    """Fill `picks` (all -1 at first) and `cleared` (all 0). Give the rows, and whether BY values repeat."""
+    """Fill `held` (all -1 at first) and `cleared` (all 0). Give the rows, and whether BY values repeat."""
     tables, keys = len(levels), len(directions)
-    at, tied = work[:tables], work[tables:]
+    at, tied, sizes = work[:tables], work[tables : 2 * tables], work[2 * tables :]
     row, repeats = 0, False
     while True:
         count = 0
@@ -97,44 +119,42 @@ def plan(
                     count += 1
         if count == 0:
             return row, repeats
-        cleared[row] = 1
         end, several = row, 0
         for t in tied[:count]:
-            first, stop, own, chosen = at[t], at[t] + 1, levels[t], picks[t]
-            while stop < len(own) and own[stop] >= keys:
-                stop += 1
-            at[t] = stop
-            several += stop - first > 1
             start = end if mode == INTERLEAVE else row
-            if mode == UPDATE and t == 0 and stop - first > 1:
-                # The transactions apply to the first master row; its repeats follow them as they are.
-                repeats = True
-                chosen[row] = first
-                first, start = first + 1, row + 1
-                while count > 1 and at[1] + start - row < len(levels[1]) and levels[1][at[1] + start - row] >= keys:
-                    start += 1
-                for i in range(stop - first):
-                    cleared[start + i] = 1
-            elif mode == INTERLEAVE:
-                cleared[start] = 1
-            for i in range(stop - first):
-                chosen[start + i] = first + i
-            end = max(end, start + stop - first)
-        repeats |= mode == MERGE and several > 1
+            first, own, chosen, size = at[t], levels[t][at[t] :], held[t][start:], 1
+            chosen[0], cleared[start] = first, 1
+            while size < min(len(own), len(chosen)) and own[size] >= keys:
+                chosen[size] = first + size
+                size += 1
+            at[t], sizes[t], end, several = first + size, size, max(end, start + size), several + (size > 1)
+        if mode == MERGE:
+            repeats |= several > 1
+            for t in tied[:count]:
+                _keep(held[t], row + sizes[t], end)
+        elif mode == UPDATE and tied[0] == 0:
+            # The transactions apply to the first master row; its repeats follow them as they are.
+            end = row + (sizes[1] if count > 1 else 1)
+            _keep(held[0], row + 1, end)
+            for repeat in range(at[0] - sizes[0] + 1, at[0]):
+                held[0][end], cleared[end], end, repeats = repeat, 1, end + 1, True
         row = end
 
 
 @kernel
-def latest(picks: Sequence[Int32s], bases: Ints, cleared: Bytes, chosen: Int32s, changed: Buffer) -> None:
+def latest(held: Sequence[Int32s], bases: Ints, cleared: Bytes, chosen: Int32s, changed: Buffer) -> None:
     """A variable that these tables share holds the value last read from any of them, or -1 for none since cleared."""
     rows = min(len(cleared), len(chosen), len(changed))
     for i in range(rows):
         chosen[i] = -1 if cleared[i] else -2
     for t, base in enumerate(bases):
-        own = picks[t]
-        for i in range(min(rows, len(own))):
-            earlier, pick = chosen[i], own[i]
-            chosen[i] = base + pick if pick >= 0 else earlier
+        own = held[t]
+        if rows and own[0] >= 0:
+            chosen[0] = base + own[0]
+        after, later = own[1:], chosen[1:rows]
+        for i in range(min(len(own), len(after), len(later))):
+            earlier, pick = later[i], after[i]
+            later[i] = base + pick if pick > own[i] else earlier
     for i in range(rows):
         changed[i] = chosen[i] != -2
     if 0 in changed:
@@ -142,3 +162,9 @@ def latest(picks: Sequence[Int32s], bases: Ints, cleared: Bytes, chosen: Int32s,
         for i, pick in enumerate(chosen):
             current = current if pick == -2 else pick
             chosen[i] = current
+
+
+@kernel
+def presence(held: Int32s, out: Floats) -> None:
+    for i in range(min(len(held), len(out))):
+        out[i] = 1.0 if held[i] >= 0 else 0.0

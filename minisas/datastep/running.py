@@ -1,6 +1,6 @@
 """Running a bound step: by handing columns on, on one machine, or on one for each thread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from minisas.datastep.writing import Writing
 from minisas.model.errors import ProgramError
 from minisas.model.parallel import Turns, ordered_map
 from minisas.model.schema import CHAR
+from minisas.model.table import Batch
 from minisas.model.values import decode
 from minisas.native.machine import QUIET, Machine
 
@@ -40,10 +41,15 @@ def only_copies(step: Step) -> bool:
 def _hand_on(reading: Reading, step: Step) -> None:
     """A step that computes nothing needs no code."""
     places = {variable: place for place, variable in enumerate(reading.variables)}
-    for chunk in reading.chunks():
-        reading.add_used(chunk.used(0, chunk.batch.rows))
-        for sink in step.part(Writing).sinks.values():
-            sink.destination.write_chosen(chunk.select(places[variable] for variable in sink.variables))
+    sinks = [(sink, [places[variable] for variable in sink.variables]) for sink in step.part(Writing).sinks.values()]
+
+    def gather(chunk: Chunk) -> tuple[Sequence[int], list[Batch]]:
+        return chunk.used(0, chunk.batch.rows), [chunk.select(columns) for _, columns in sinks]
+
+    for used, batches in ordered_map(gather, reading.chunks(), reading.threads if reading.source.matched else 1):
+        reading.add_used(used)
+        for (sink, _), batch in zip(sinks, batches, strict=True):
+            sink.destination.write_chosen(batch)
 
 
 class _Run:

@@ -177,6 +177,7 @@ class Source:
                     for t, held in enumerate(places)
                 ),
                 self.is_masked(variable),
+                variable in keys,
             )
             for variable in wanted
         ]

@@ -48,17 +48,22 @@ def concatenate(batches: Sequence[Batch]) -> Batch:
 
 def rechunk(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
     """The same rows in batches of exactly this size, but for the last."""
+    return map(concatenate, regroup(batches, rows))
+
+
+def regroup(batches: Iterable[Batch], rows: int) -> Iterator[list[Batch]]:
+    """The pieces of each batch of `rechunk`."""
     parts: list[Batch] = []
     room = rows
     for batch in batches:
         while batch.rows >= room:
-            yield concatenate([*parts, batch.slice(0, room)])
+            yield [*parts, batch.slice(0, room)]
             batch, parts, room = batch.slice(room, batch.rows), [], rows
         if batch.rows:
             parts.append(batch)
             room -= batch.rows
     if parts:
-        yield concatenate(parts)
+        yield parts
 
 
 class Table(ABC):

@@ -1,6 +1,7 @@
 """Picking rows by position. The position -1 gives a missing value."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from minisas.model.arrays import FLOAT64, Array, allocate, copied, packed, packed_array
 from minisas.model.errors import ProgramError
 from minisas.model.kernel import BLOCK, Buffer, Bytes, Floats, Int32s, copy_block, inline_kernel, kernel, prefetch
-from minisas.model.table import Batch
+from minisas.model.parallel import spread
+from minisas.model.table import Batch, concatenate
 from minisas.model.values import MAX_LENGTH, MISSING
 from minisas.native.ir import FLOAT
 from minisas.native.kernels import Vectors, compiled
@@ -19,7 +21,7 @@ Positions: TypeAlias = NDArray[np.int32]
 
 MAX_BYTES = 2**31 - 1  # of all the strings in one array
 AHEAD = 32  # how many rows ahead memory is asked for
-_CACHED = 1 << 20  # bytes
+_CACHED, _LINE = 1 << 20, 64  # bytes that the processor's cache holds, and that it fetches at a time
 
 
 def take(array: Array, positions: Positions) -> Array:
@@ -43,15 +45,33 @@ def take_batch(batch: Batch, positions: Positions) -> Batch:
     return Batch(arrays, rows)
 
 
+def take_joined(pieces: Sequence[Batch], positions: Positions, threads: int) -> Batch:
+    """From the pieces as one batch. A column is joined just before it is gathered, which leaves it in the cache."""
+    rows = sum(piece.rows for piece in pieces)
+    size = max(1, _CACHED // (8 * rows))
+    shares = [range(len(pieces[0].arrays))[at : at + size] for at in range(0, len(pieces[0].arrays), size)]
+
+    def gather(share: range) -> Sequence[Array]:
+        return take_batch(concatenate([piece.select(share) for piece in pieces]), positions).arrays
+
+    return Batch(list(chain.from_iterable(spread(gather, shares, size * rows, threads))), len(positions))
+
+
+def is_run(positions: Positions) -> bool:
+    """Whether there are rows, and each follows the one before."""
+    spans = len(positions) and positions[0] >= 0 and positions[-1] - positions[0] == len(positions) - 1
+    return bool(spans and compiled(_rises)(positions))
+
+
 def pick(batch: Batch, positions: Positions) -> Batch:
     """As `take_batch`, but rows that follow each other are shared with `batch` and not copied."""
-    if len(positions) and compiled(_is_run)(positions):
+    if is_run(positions):
         return batch.slice(int(positions[0]), int(positions[0]) + len(positions))
     return take_batch(batch, positions)
 
 
 def pick_positions(positions: Positions, chosen: Positions) -> Positions:
-    if compiled(_is_run)(chosen):
+    if is_run(chosen):
         return positions[chosen[0] : chosen[0] + len(chosen)]
     out = allocate(len(chosen), np.int32)
     compiled(_take_positions)(positions, chosen, out)
@@ -90,13 +110,11 @@ def copy_text(out: Buffer, at: int, data: Bytes, start: int, size: int) -> None:
 
 
 @kernel
-def _is_run(rows: Int32s) -> bool:
-    if rows[0] < 0 or rows[len(rows) - 1] - rows[0] != len(rows) - 1:
-        return False
-    gaps = 0
-    for i, later in enumerate(rows[1:]):
-        gaps |= later - rows[i] - 1
-    return gaps == 0
+def _rises(rows: Int32s) -> bool:
+    follows, later = True, rows[1:]
+    for i in range(min(len(rows), len(later))):
+        follows &= later[i] > rows[i]
+    return follows
 
 
 @inline_kernel
@@ -130,8 +148,11 @@ def _copy_some(bounds: Int32s, data: Bytes, positions: Int32s, offsets: Int32s, 
     for i in range(rows):
         if asks_ahead:
             prefetch(bounds, positions[i + 2 * AHEAD])
-            prefetch(data, bounds[max(0, positions[i + AHEAD])])
-            prefetch(data, bounds[positions[i + AHEAD] + 1] + 7)
+            coming, its_end = bounds[max(0, positions[i + AHEAD])], bounds[positions[i + AHEAD] + 1]
+            prefetch(data, coming)
+            prefetch(data, its_end + 7)
+            for line in range(coming + _LINE, min(its_end, coming + 8 * _LINE), _LINE):
+                prefetch(data, line)
         position = positions[i]
         start = bounds[max(0, position)]
         size = bounds[position + 1] - start
@@ -154,5 +175,5 @@ def _copy_strings(bounds: Int32s, data: Bytes, positions: Int32s, done: int, off
 
 @kernel
 def _take_positions(positions: Int32s, chosen: Int32s, out: Int32s) -> None:
-    for i, row in enumerate(chosen):
-        out[i] = positions[row]
+    for i in range(min(len(chosen), len(out))):
+        out[i] = positions[chosen[i]]

@@ -12,6 +12,8 @@ from minisas.native.gather import Positions, positions_of
 from minisas.native.kernels import compiled
 from minisas.relational.words import number_word, text_word
 
+_NEAR = 1024  # rows
+
 
 class Changes(NamedTuple):
     """FIRST.k holds in row i if `levels[i] <= k`, and LAST.k if `levels[i + 1] <= k`."""
@@ -55,6 +57,14 @@ class Boundaries:
 def in_order(keys: Iterable[Batch], descending: Sequence[bool]) -> bool:
     boundaries = Boundaries(descending)
     return all(boundaries.scan(batch).disorder is None for batch in keys)
+
+
+def first_start(levels: Positions, level: int) -> int:
+    """The first row that starts a group of the keys up to `level`, or the number of rows. It is usually near."""
+    for rows in (_NEAR, len(levels)):
+        if len(found := np.flatnonzero(levels[:rows] <= level)):
+            return int(found[0])
+    return len(levels)
 
 
 # These set `levels` to `level` where their key is the first to change, and give the first row that goes backwards.

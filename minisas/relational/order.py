@@ -42,9 +42,13 @@ def sort_order(keys: Batch, descending: Sequence[bool] = (), threads: int = 1) -
     numbered = Batch([*keys.arrays, number_array(np.arange(keys.rows, dtype=np.float64))], keys.rows)
     batches = [numbered.slice(at, at + RANGE_ROWS // 2) for at in range(0, keys.rows, RANGE_ROWS // 2)]
     parts = Sorter(batches, range(count), descending, threads, RANGE_ROWS).ranges(
-        lambda rows, order: Order(numbers(rows.arrays[count]).astype(np.int32)[order.positions], order.tied)
+        lambda pieces, order: Order(_column(pieces, count).astype(np.int32)[order.positions], order.tied)
     )
     return Order(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _column(pieces: Sequence[Batch], position: int) -> NDArray[np.float64]:
+    return numbers(concatenate([piece.select([position]) for piece in pieces]).arrays[0])
 
 
 def first_words(keys: Batch, descending: Sequence[bool]) -> tuple[NDArray[np.int64], bool]:
@@ -109,21 +113,21 @@ class Sorter:
         self._batches, self._keys, self._descending, self._threads = batches, keys, descending, threads
         self._most_rows = min(most_rows, RANGE_ROWS)
 
-    def ranges(self, finish: Callable[[Batch, Order], T]) -> Iterator[T]:
-        """`finish` gets the rows of each range in turn, with their order, on any thread."""
-        total = sum(batch.rows for batch in self._batches)
-        ranges, parts = (
-            self._partition() if total > self._most_rows else ([_Range(0, total)], [concatenate(self._batches)])
-        )
+    def ranges(self, finish: Callable[[Sequence[Batch], Order], T]) -> Iterator[T]:
+        """`finish` gets the rows of each range in turn, in pieces, with their order, on any thread."""
 
-        def sort(job: tuple[_Range, Batch]) -> T:
-            part, rows = job
-            order = _Keys([rows], self._keys, self._descending).order(part.key, part.depth)
+        def sort(job: tuple[_Range, Sequence[Batch]]) -> T:
+            part, pieces = job
+            keys = concatenate([piece.select(self._keys) for piece in pieces])
+            order = _Keys([keys], range(len(self._keys)), self._descending).order(part.key, part.depth)
             order.tied[0] = part.continued
-            return finish(rows, order)
+            return finish(pieces, order)
 
+        if (total := sum(batch.rows for batch in self._batches)) <= self._most_rows:
+            return iter([sort((_Range(0, total), self._batches))])
+        ranges, parts = self._partition()
         parts.reverse()  # each is let go once it is sorted, and its memory serves the next
-        return ordered_map(sort, ((part, parts.pop()) for part in ranges), self._threads)
+        return ordered_map(sort, ((part, [parts.pop()]) for part in ranges), self._threads)
 
     def _partition(self) -> tuple[list[_Range], list[Batch]]:
         keys = _Keys(self._batches, self._keys, self._descending)

@@ -13,7 +13,7 @@ from minisas.model.arrays import number_array, numbers
 from minisas.model.parallel import ordered_map
 from minisas.model.schema import SortKey
 from minisas.model.table import Batch, Table, batch_rows, concatenate
-from minisas.native.gather import MAX_BYTES, take_batch
+from minisas.native.gather import MAX_BYTES, take_batch, take_joined
 from minisas.relational.boundaries import Boundaries, in_order
 from minisas.relational.groups import Groups
 from minisas.relational.order import Order, Sorter, sort_order
@@ -109,11 +109,10 @@ class SortedTable(Table):
     def _sorted(
         self, batches: list[Batch], keys: Sequence[int], descending: Sequence[bool], distinct: bool = False
     ) -> Iterator[Batch]:
-        def arrange(rows: Batch, order: Order) -> Batch:
+        def arrange(pieces: Sequence[Batch], order: Order) -> Batch:
             if order.tied[1:].all() and not distinct:
-                return rows
-            return take_batch(rows, order.positions[~order.tied] if distinct else order.positions)
-
+                return concatenate(pieces)
+            return take_joined(pieces, order.positions[~order.tied] if distinct else order.positions, self._threads)
         # Rows are gathered a column at a time, so a wide table need be divided only to spare memory.
         fitting = self._memory // (4 * self._threads * sum(column.length for column in self.schema.columns))
         is_wide = len(self.schema.columns) > _WIDE

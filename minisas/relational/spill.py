@@ -23,7 +23,7 @@ def step_memory(catalog: Catalog) -> int:
 
 
 def size_of(batch: Batch) -> int:
-    return sum(int(array.nbytes) for array in batch.arrays)
+    return sum(8 * batch.rows if is_numeric(array) else int(array.nbytes) for array in batch.arrays)
 
 
 def spilled(batches: Iterable[Batch], catalog: Catalog) -> list[Batch]:

@@ -5,19 +5,20 @@ merged in order, so that every bit of a sum is the same whatever the batch size 
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from minisas.context.context import Context
 from minisas.context.pushdown import Statistic
 from minisas.model.arrays import Array, allocate, number_array, numbers
 from minisas.model.kernel import Floats, Int32s, kernel, prefetch
-from minisas.model.parallel import ordered_map
+from minisas.model.parallel import ordered_map, spread
 from minisas.model.schema import NUM, Schema
-from minisas.model.table import Batch, Table, concatenate, rechunk
+from minisas.model.table import Batch, Table, concatenate, regroup
 from minisas.native.gather import AHEAD, Positions, positions_of, take_batch
 from minisas.native.kernels import compiled
 from minisas.procs.grouping.by import ByGroups
@@ -35,18 +36,24 @@ NONE = np.zeros(0)
 
 
 class Chunk(NamedTuple):
-    arrays: Mapping[int, Array]  # by position in the table
+    """A column is joined from its pieces when it is needed: by the thread that needs it, and into its cache."""
+
+    pieces: Mapping[int, Sequence[Array]]  # by position in the table
     rows: int
     before: int  # how many rows came earlier
 
     def select(self, positions: Sequence[int]) -> Batch:
-        return Batch([self.arrays[position] for position in positions], self.rows)
+        return Batch([self.array(position) for position in positions], self.rows)
+
+    def array(self, position: int) -> Array:
+        pieces = self.pieces[position]
+        return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
 
     def slice(self, start: int, stop: int) -> "Chunk":
-        return Chunk({at: array[start:stop] for at, array in self.arrays.items()}, stop - start, self.before + start)
+        return Chunk({at: [self.array(at)[start:stop]] for at in self.pieces}, stop - start, self.before + start)
 
     def numbers(self, position: int | None) -> NDArray[np.float64]:
-        return NONE if position is None else numbers(self.arrays[position])
+        return NONE if position is None else numbers(self.array(position))
 
 
 class Measure(Protocol):
@@ -150,9 +157,9 @@ class Tally:
         groups = self._new_groups()
         return groups.add(keys), groups.keys()
 
-    def partial(self, chunk: Chunk) -> tuple[Batch, list[Any]]:
+    def partial(self, chunk: Chunk, threads: int) -> tuple[Batch, list[Any]]:
         ids, keys = self._group(chunk.select(self.keys))
-        return keys, [measure.partial(chunk, ids, keys.rows) for measure in self.measures]
+        return keys, spread(lambda measure: measure.partial(chunk, ids, keys.rows), self.measures, chunk.rows, threads)
 
     def merge(self, keys: Batch, partials: list[Any]) -> None:
         """Small results wait, since looking their keys up together costs less."""
@@ -191,19 +198,23 @@ class Summary(NamedTuple):
     positions: list[int]  # of the columns that it reads
     rows: int  # in a chunk
 
-    def of(self, chunk: Chunk) -> Partials:
+    def of(self, chunk: Chunk, threads: int = 1) -> Partials:
         if self.usable and not (kept := self.usable(chunk)).all():
-            batch = take_batch(chunk.select(list(chunk.arrays)), positions_of(kept))
-            chunk = Chunk(dict(zip(chunk.arrays, batch.arrays, strict=True)), batch.rows, chunk.before)
-        return [tally.partial(chunk) for tally in self.tallies]
+            batch = take_batch(chunk.select(list(chunk.pieces)), positions_of(kept))
+            chunk = Chunk(_by_position(chunk.pieces, [batch]), batch.rows, chunk.before)
+        return [tally.partial(chunk, threads) for tally in self.tallies]
 
     def chunks(self, table: Table, by: ByGroups, before: int = 0) -> Iterator[Chunk]:
-        for i, batch in enumerate(rechunk(table.batches(self.positions), self.rows)):
-            arrays = dict(zip(self.positions, batch.arrays, strict=True))
-            chunk = Chunk(arrays, batch.rows, before + i * self.rows)
+        for i, batches in enumerate(regroup(table.batches(self.positions), self.rows)):
+            pieces = _by_position(self.positions, batches)
+            chunk = Chunk(pieces, sum(batch.rows for batch in batches), before + i * self.rows)
             if by.columns:
-                arrays[BY_NUMBER] = by.number(chunk.select(by.positions))
+                pieces[BY_NUMBER] = [by.number(chunk.select(by.positions))]
             yield chunk
+
+
+def _by_position(positions: Iterable[int], batches: Sequence[Batch]) -> dict[int, Sequence[Array]]:
+    return dict(zip(positions, zip(*(batch.arrays for batch in batches), strict=True), strict=True))
 
 
 class Scan(NamedTuple):
@@ -242,7 +253,8 @@ class Pass:
         widest = max((table.schema.columns[position].length for position in positions), default=1)
         summary = Summary(tallies, usable, positions, min(CHUNK_ROWS, _CHUNK_BYTES // widest))
         from_workers = context.cas.summaries(Scan(table, by, summary)) if context.cas and not self.has_more else None
-        for partials in from_workers or ordered_map(summary.of, self._part(summary), context.options.threads):
+        threads = context.options.threads
+        for partials in from_workers or ordered_map(lambda c: summary.of(c, threads), self._part(summary), threads):
             for tally, partial in zip(tallies, partials, strict=True):
                 tally.merge(*partial)
         for tally in tallies:
@@ -253,7 +265,7 @@ class Pass:
         begun, self._begun = self._begun, None
         if begun:
             self.by.resume()
-            yield begun._replace(arrays={**begun.arrays, BY_NUMBER: number_array(zeros(begun.rows))})
+            yield begun._replace(pieces={**begun.pieces, BY_NUMBER: [number_array(zeros(begun.rows))]})
         for count, chunk in enumerate(self._chunks, 1):
             full = self._in_parts and (self.by.count > PART_GROUPS or count > _PART_CHUNKS)
             if full and (cut := int(np.searchsorted(chunk.numbers(BY_NUMBER), self.by.count - 1))):

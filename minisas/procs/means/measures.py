@@ -67,7 +67,7 @@ class Analysis:
     def partial(self, chunk: Chunk, ids: Positions, groups: int) -> tuple[Any, ...]:
         values, weights = chunk.numbers(self.inputs[0]), chunk.numbers(self.inputs[1])
         # A negative weight counts as zero, and its row still counts in N.
-        weights = np.where(weights <= 0, np.nan if self._positive else 0.0, weights)
+        weights = np.where(weights <= 0, np.nan if self._positive else 0.0, weights) if len(weights) else weights
         columns = values, weights, self._count.weights(chunk)
         states = moments.accumulate(ids, groups, self._size, *columns)
         return (states, ids, *columns) if self._keeps else (states,)

@@ -17,6 +17,7 @@ from minisas.procs.grouping.tally import zeros
 N, NMISS, WEIGHT, SUM, ERROR, MIN, MAX, M2, M3, M4 = range(10)
 # How many numbers a state has, by the highest power that is needed.
 SUMS, SQUARES, SHAPE = M2, M3, M4 + 1
+_LARGE_GROUP = 200  # rows
 
 States = NDArray[np.float64]
 
@@ -59,39 +60,51 @@ def _widen(state: Floats, low: float, high: float) -> None:
         state[MAX] = high
 
 
+@inline_kernel
+def _add_value(state: Floats, x: float, count: float, weight: float, is_large: bool) -> None:
+    """In a large group few values are new extremes, and so a branch saves work. In a small one it is a guess."""
+    high, low = state[MAX], state[MIN]
+    if not (is_large and low <= x <= high):
+        if x != x:
+            state[NMISS] += count
+            return
+        state[MIN], state[MAX] = x if x < low else low, x if x > high else high
+    state[N] += count
+    state[WEIGHT] += weight
+    _add_to_sum(state, weight * x)
+
+
 @kernel
 def _add_values(states: Floats, size: int, ids: Int32s, values: Floats, weights: Floats, counts: Floats) -> None:
+    for start in range(0, len(states), size):
+        states[start + MIN], states[start + MAX] = math.inf, -math.inf
+    is_large = len(values) * size > _LARGE_GROUP * len(states)
+    if not len(weights) and not len(counts):
+        for row in range(min(len(values), len(ids))):
+            _add_value(states[ids[row] * size :], values[row], 1.0, 1.0, is_large)
+        return
     for row, x in enumerate(values):
         count = counts[row] if len(counts) else 1.0
         weight = weights[row] * count if len(weights) else count
-        if math.isnan(weight):
-            continue
-        start = ids[row] * size
-        state = states[start : start + SUMS]
-        if math.isnan(x):
-            state[NMISS] += count
-        else:
-            _widen(state, x, x)
-            state[N] += count
-            state[WEIGHT] += weight
-            _add_to_sum(state, weight * x)
+        if weight == weight:
+            _add_value(states[ids[row] * size :], x, count, weight, is_large)
 
 
 @kernel
 def _add_powers(
     states: Floats, size: int, ids: Int32s, values: Floats, weights: Floats, counts: Floats, means: Floats
 ) -> None:
-    for row, x in enumerate(values):
+    for row in range(min(len(values), len(ids))):
         count = counts[row] if len(counts) else 1.0
         weight = weights[row] * count if len(weights) else count
-        deviation = x - means[ids[row]]
+        group = ids[row]
+        deviation = values[row] - means[group]
         square = weight * deviation * deviation
         if not math.isnan(square):
-            start = ids[row] * size
-            states[start + M2] += square
+            states[group * size + M2] += square
             if size == SHAPE:
-                states[start + M3] += square * deviation
-                states[start + M4] += square * deviation * deviation
+                states[group * size + M3] += square * deviation
+                states[group * size + M4] += square * deviation * deviation
 
 
 @inline_kernel
