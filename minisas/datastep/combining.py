@@ -140,7 +140,9 @@ class Matched:
         work = np.zeros(3 * len(batches), np.int64)
         rows, repeats = compiled(matching.plan)(*self._keys(batches), levels, self.mode, work, held, cleared)
         self.repeats |= repeats
-        return _Plan(batches, [each[:rows] for each in held], cleared[:rows], again).chunk(self.fields, self.skip_missing)
+        return _Plan(batches, [each[:rows] for each in held], cleared[:rows], again).chunk(
+            self.fields, self.skip_missing
+        )
 
 
 class _Plan:

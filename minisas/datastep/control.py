@@ -1,7 +1,7 @@
 """The statements that decide what runs next: IF, SELECT, the jumps and ABORT."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from minisas.native.generator import position
 from minisas.native.ir import INT, integer
 from minisas.native.nodes import WORTH_A_BRANCH, Constant, Node, any_of
 from minisas.syntax import datastep as ast
-from minisas.syntax.expressions import Comparison, Expr, Number
+from minisas.syntax.expressions import Binary, Comparison, Expr, Number
 from minisas.syntax.variables import Name
 
 MAX_LINKS = 100
@@ -88,7 +88,9 @@ def _if(node: ast.If, step: Step) -> Emit:
         if _first_level(link.condition, step) is not None:
             break
         chain.append(link)
-    conditions = [step.condition(node.condition)]
+    first_level = _first_level(node.condition, step)
+    with step.flow.past_first_row() if first_level is not None else nullcontext():
+        conditions = [step.condition(node.condition)]
 
     def bind_link(link: ast.If) -> Block:
         conditions.append(step.condition(link.condition))
@@ -96,7 +98,7 @@ def _if(node: ast.If, step: Step) -> Emit:
         return step.block(link.then)
 
     branches = [partial(step.block, node.then), *(partial(bind_link, link) for link in chain[1:])]
-    *thens, otherwise = step.flow.branches([*branches, partial(step.block, rest)], _first_level(node.condition, step))
+    *thens, otherwise = step.flow.branches([*branches, partial(step.block, rest)], first_level)
     only = thens[0].emits[0] if len(thens) == len(thens[0].emits) == 1 and not otherwise.emits else None
     if isinstance(only, Store) and isinstance(only.target, Element):
         only.in_range = _exists(only.target, conditions[0])
@@ -151,7 +153,9 @@ def _exists(target: Element, condition: Node) -> bool:
 
 
 def _first_level(condition: Expr, step: Step) -> int | None:
-    """Which BY variable, if the condition is `first.x` or `first.x = 1`."""
+    """Which BY variable, if the condition is `first.x` or `first.x = 1`, perhaps followed by OR."""
+    while isinstance(condition, Binary) and condition.operator == "OR":
+        condition = condition.left
     if isinstance(condition, Comparison) and condition.operator == "EQ" and isinstance(condition.right, Number):
         condition = condition.left if condition.right.value == 1 else condition
     is_first = isinstance(condition, Name) and condition.qualifier == "FIRST"

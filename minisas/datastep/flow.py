@@ -4,7 +4,8 @@ The binder reports reads and writes in program order. They are followed twice: f
 BY group, where `if first.x` is known to hold. Sets of variables are integers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -66,6 +67,13 @@ class Flow:
             after = [common & trace.assigned for common, trace in zip(after, self._traces, strict=True)]
         self._any_row.assigned, self._first_row.assigned = after
         return results
+
+    @contextmanager
+    def past_first_row(self) -> Iterator[None]:
+        """What is read meanwhile does not matter at the start of a group."""
+        exposed = self._first_row.exposed
+        yield
+        self._first_row.exposed = exposed
 
     def maybe(self, bind: Callable[[], T]) -> T:
         """Bind code that may not run, or not to its end."""

@@ -222,6 +222,11 @@ class Readings(Part):
             if not reading.source.point and reading.began:
                 reading.source.report(reading.used)
 
+    def close(self) -> None:
+        for reading in self.all:
+            for table in reading.source.tables:
+                table.close()
+
 
 @binds
 def _read_tables(node: ast.ReadTables, step: Step) -> Emit:

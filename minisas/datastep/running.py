@@ -1,6 +1,7 @@
 """Running a bound step: by handing columns on, on one machine, or on one for each thread."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,8 @@ def run(step: Step, body: Block) -> None:
     if only_copies(step):
         _hand_on(readings[0], step)
     else:
-        _Run(step, body).run()
+        with closing(_Run(step, body)) as running:
+            running.run()
 
 
 def only_copies(step: Step) -> bool:
@@ -82,6 +84,10 @@ class _Run:
         finally:
             self.turns.give(None)
             self.program.report(self.machines)
+
+    def close(self) -> None:
+        for machine in self.machines:
+            machine.close()
 
     def _run_records(self, apart: "Apart", threads: int) -> None:
         """A piece may be refused after it has run, so its tallies count only once it is accepted."""

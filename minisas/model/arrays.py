@@ -24,6 +24,11 @@ def allocate(count: int, dtype: type[np.generic]) -> NDArray[Any]:
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
 
+def release_freed() -> None:
+    """For when memory is short: the pool keeps what has been freed for a while, above all that of other threads."""
+    pa.default_memory_pool().release_unused()
+
+
 def copied(values: NDArray[Any], room: int = 0) -> NDArray[Any]:
     """In memory from `allocate`, with at least `room` elements."""
     copy = allocate(max(room, len(values)), values.dtype.type)

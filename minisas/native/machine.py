@@ -85,6 +85,9 @@ class Machine:
         state: T = self._own[key]
         return state
 
+    def close(self) -> None:
+        self._own.clear()
+
     def text_at(self, word: int) -> bytes:
         """The bytes of the view stored at `word`."""
         return ctypes.string_at(self.ints[word], self.ints[word + 1])

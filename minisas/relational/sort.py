@@ -7,9 +7,8 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 
-from minisas.model.arrays import number_array, numbers
+from minisas.model.arrays import number_array, numbers, release_freed
 from minisas.model.parallel import ordered_map
 from minisas.model.schema import SortKey
 from minisas.model.table import Batch, Table, batch_rows, concatenate
@@ -104,6 +103,7 @@ class SortedTable(Table):
     def _sort_in_memory(self, batches: list[Batch], keys: Sequence[int]) -> Iterator[Batch]:
         if in_order((batch.select(keys) for batch in batches), self._descending):
             return self._unique(iter(batches), keys)
+        self._catalog.work.make_room(self._catalog.work.budget - sum(map(_cost, batches)))
         return self._sorted(batches, keys, self._descending, self._distinct)
 
     def _sorted(
@@ -113,6 +113,7 @@ class SortedTable(Table):
             if order.tied[1:].all() and not distinct:
                 return concatenate(pieces)
             return take_joined(pieces, order.positions[~order.tied] if distinct else order.positions, self._threads)
+
         # Rows are gathered a column at a time, so a wide table need be divided only to spare memory.
         fitting = self._memory // (4 * self._threads * sum(column.length for column in self.schema.columns))
         is_wide = len(self.schema.columns) > _WIDE
@@ -192,7 +193,7 @@ def _loads(batches: Iterable[Batch], memory: int) -> Iterator[tuple[list[Batch],
         if load and (cost > memory or rows > _RUN_ROWS):
             yield load, batch
             load.clear()
-            pa.default_memory_pool().release_unused()  # or it keeps what other threads allocated, for a while
+            release_freed()
             cost, rows = _cost(batch), batch.rows
         load.append(batch)
     if load:

@@ -78,13 +78,8 @@ class Binder:
                 )
             return bound._replace(group_by=(), order_by=bound.order_by or bound.group_by)
         per_group = {*summaries, *scope.outer, *(key.slot for key in bound.group_by)}
-
-        def varies(slot: str) -> bool:
-            made = bound.definitions.get(slot)
-            return slot not in per_group and (made is None or any(map(varies, inputs_of(made))))
-
         shown = [*(slot for slot, _ in (*bound.outputs, *bound.order_by)), *slots_in(bound.having)]
-        remerges = any(map(varies, shown))
+        remerges = any(_varies(slot, bound, per_group) for slot in shown)
         if remerges and not self._may_remerge:
             raise ProgramError(
                 f"{_REMERGING} This is disallowed due to the NOREMERGE proc option or NOSQLREMERGE system option."
@@ -273,3 +268,8 @@ def _combined(node: sql.SetOperation, number: int, left: Output | None, right: O
         )
     column = Column(*(mine or theirs for mine, theirs in zip(first, second, strict=True)))  # type: ignore[arg-type]
     return column._replace(length=max(first.length, second.length))
+
+
+def _varies(slot: str, bound: query.Select, per_group: set[str]) -> bool:
+    made = bound.definitions.get(slot)
+    return slot not in per_group and (made is None or any(_varies(each, bound, per_group) for each in inputs_of(made)))

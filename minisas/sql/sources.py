@@ -1,6 +1,7 @@
 """Planning FROM and WHERE: which test applies to which table, and how the tables are joined."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Protocol
 
 from minisas.model.errors import Unsupported
@@ -205,20 +206,19 @@ class Sources:
     def _spread(self, left: Table, right: Table, condition: Expr | None) -> tuple[Table, Table, Expr | None]:
         """Give each defined slot of a join's condition to the side that it reads, or spell it out if it reads both."""
         sides = [left, right]
-
-        def place(name: Name) -> Expr:
-            for i, side in enumerate(sides):
-                if side.schema.find(name.name) is not None or self._reads(name).issubset(slots_of(side)):
-                    sides[i] = self.provide(side, [name.name])
-                    return name
-            definition = self._definitions.get(name.name)
-            if definition is None or isinstance(definition.value, Subquery | RowNumber):
-                raise Unsupported("An ON clause that needs more than the two tables of its outer join", name.span)
-            spelled: Expr = with_names(definition.value, place)
-            return spelled
-
-        condition = with_names(condition, place)
+        condition = with_names(condition, partial(self._place, sides))
         return sides[0], sides[1], condition
+
+    def _place(self, sides: list[Table], name: Name) -> Expr:
+        for i, side in enumerate(sides):
+            if side.schema.find(name.name) is not None or self._reads(name).issubset(slots_of(side)):
+                sides[i] = self.provide(side, [name.name])
+                return name
+        definition = self._definitions.get(name.name)
+        if definition is None or isinstance(definition.value, Subquery | RowNumber):
+            raise Unsupported("An ON clause that needs more than the two tables of its outer join", name.span)
+        spelled: Expr = with_names(definition.value, partial(self._place, sides))
+        return spelled
 
     def _is_from(self, expression: Expr, table: Table) -> bool:
         reads = self._reads(expression)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from minisas.model.arrays import release_freed
 from minisas.model.errors import ProgramError
 from minisas.model.table import Batch
 
@@ -119,7 +120,7 @@ class PartWriter:
         with _reporting(self._path):
             self._stream.close()
             self._file.close()
-        pa.default_memory_pool().release_unused()  # memory is short, and the pool would keep what it has freed
+        release_freed()
         return FilePart(PartFile(self._path, self._rows), self._ledger, owned=True)
 
     def discard(self) -> None:

@@ -172,6 +172,10 @@ class Selection(Table):
             self.narrow(self.where.condition)
             self.hints.clear()
 
+    def close(self) -> None:
+        """Let go of the rows. A replaced table is then freed at once, and not when the garbage collector next runs."""
+        del self.base, self.stored
+
     def narrow(self, condition: Expr) -> None:
         """Promise that only rows which meet the condition will be used."""
         self.hints.append(condition)

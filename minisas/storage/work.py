@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from minisas.model.arrays import release_freed
 from minisas.model.errors import ProgramError
 from minisas.model.schema import Schema
 from minisas.model.settings import Settings
@@ -51,6 +52,7 @@ class WorkTable(Table):
         self.parts = parts  # replaced by equal ones when they move to a file
         self.version = Version(origin, sum(part.rows for part in parts))
         self.modified = modified or time.time()
+        self.used = 0  # its library's `commits` when it was last opened or stored
 
     def batches(self, columns: Sequence[int] | None = None) -> Iterator[Batch]:
         return (batch.select(columns) for part in self.parts for batch in part.batches)
@@ -68,6 +70,7 @@ class WorkLibrary(Library):
         self.tables: dict[str, WorkTable] = {}
         self.guests: dict[str, Callable[..., AbstractContextManager[str]]] = {}  # each such library's `handing_over`
         self.ledger = Ledger()
+        self.commits = 0
         self._taken: set[object] = set()
         self.budget = int(settings.memsize * _MEMORY_SHARE)
         self._scratch = Scratch(inside or settings.work)
@@ -104,7 +107,13 @@ class WorkLibrary(Library):
     def open(self, name: str) -> WorkTable | None:
         if self._scratch.is_made and name.isidentifier():
             self._take_file(name, self.folder / (name.lower() + _SAS7BDAT))
-        return self.tables.get(name)
+        if table := self.tables.get(name):
+            table.used = self.commits
+        return table
+
+    def store(self, name: str, table: WorkTable) -> None:
+        self.commits += 1
+        self.tables[name], table.used = table, self.commits
 
     def _take_file(self, name: str, path: Path) -> None:
         """Programs download or unzip a table into the folder of WORK. Each such file is read once."""
@@ -144,6 +153,19 @@ class WorkLibrary(Library):
         table = self.tables.get(name)
         return table.version if table else None
 
+    def make_room(self, limit: float) -> bool:
+        """Move the tables that have lain unused the longest to files, until no more than `limit` is held.
+
+        The newest table and those opened since stay: a step is probably reading them, and so would keep their memory.
+        """
+        if self.ledger.bytes <= limit:
+            return True
+        for table in sorted(list(self.tables.values()), key=lambda table: table.used):  # noqa: C414 - at one instant
+            if table.used < self.commits and self.ledger.bytes > limit and _in_memory(table) > _WORTH_A_FILE:
+                self.spill(table)
+                release_freed()
+        return self.ledger.bytes <= limit
+
     def spill(self, table: WorkTable) -> list[FilePart]:
         """Move whatever of the table is still in memory to files."""
         files: list[FilePart] = []
@@ -165,6 +187,13 @@ class WorkLibrary(Library):
     def close(self) -> None:
         self.tables.clear()
         self._scratch.close()
+
+
+def _in_memory(table: WorkTable) -> int:
+    """At most so many bytes."""
+    return sum(part.rows for part in table.parts if isinstance(part, MemoryPart)) * sum(
+        column.length for column in table.schema.columns
+    )
 
 
 class Writer(TableWriter):
@@ -190,13 +219,13 @@ class Writer(TableWriter):
         part = MemoryPart(batch, library.ledger)
         self._parts.append(part)
         self._cost += part.cost
-        if part.cost and library.ledger.bytes > library.budget * (1 if self._cost > _WORTH_A_FILE else _OVERDRAFT):
+        if part.cost and not library.make_room(library.budget * (1 if self._cost > _WORTH_A_FILE else _OVERDRAFT)):
             self._file = PartWriter(library.folder, library.ledger)
             self._file.write_parts(self._parts)
             self._parts = []
 
     def commit(self) -> None:
-        self._library.tables[self._name] = self.finish()
+        self._library.store(self._name, self.finish())
 
     def finish(self) -> WorkTable:
         new = [self._file.finish()] if self._file else self._parts

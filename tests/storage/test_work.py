@@ -1,8 +1,10 @@
 """WORK in memory and in files, and across a fork."""
 
+import gc
 import pickle
 import subprocess
 import sys
+import weakref
 
 import pytest
 
@@ -10,8 +12,10 @@ from minisas.model.schema import CHAR, Column, Schema
 from minisas.model.settings import Settings
 from minisas.model.table import Batch, MemoryTable
 from minisas.storage import posix
+from minisas.storage.parts import FilePart
 from minisas.storage.snapshot import ForkWork, Kind, Snapshot
 from minisas.storage.work import WorkLibrary
+from tests.support import Job
 
 SCHEMA = Schema((Column("x"), Column("s", CHAR, 8)))
 
@@ -142,3 +146,36 @@ def test_another_hosts_work_is_left_alone(tmp_path):
     theirs.mkdir()
     WorkLibrary(Settings(work=tmp_path)).close()
     assert (ours.exists(), theirs.exists()) == (False, True)
+
+
+def test_the_table_unused_the_longest_makes_room(tmp_path):
+    with Job(memsize=20 << 20, work=tmp_path) as job:
+        for name in "abc":
+            job.run(f"data {name}; do x = 1 to 393216; output; end; run;")
+        job.run("data d; set a; x = -x; run;")
+        in_files = {
+            name for name, table in job.context.catalog.work.tables.items() if isinstance(table.parts[0], FilePart)
+        }
+        assert in_files == {"B"}
+        assert job.rows("b") == [(x,) for x in range(1, 393217)]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "data o; set t; y = x + 1; run;",
+        "data o; merge t u; by k; run;",
+        "data _null_; k = 1; declare hash h(dataset: 't'); h.definekey('k'); h.definedone(); run;",
+        "proc sql; create table o as select t.k, sum(t.x) from t, u where t.k = u.k group by t.k; quit;",
+        "proc means data=t; class k; run;",
+    ],
+)
+def test_a_replaced_table_is_freed_without_the_garbage_collector(job, step):
+    job.run("data t u; do k = 1 to 9; x = -k; output; end; run;")
+    table = weakref.ref(job.context.catalog.work.tables["T"])
+    gc.disable()
+    try:
+        job.run(f"{step} data t; run;")
+        assert table() is None
+    finally:
+        gc.enable()

@@ -70,6 +70,9 @@ class Objects(Part):
                 variable.used = variable.addressed = True
                 variable.written |= is_data
 
+    def close(self) -> None:
+        self.tables.clear()
+
     def owner(self, name: str, span: Span | None) -> Variable:
         variable = self.step.pdv.find(name)
         if variable is None or not variable.object_kind:

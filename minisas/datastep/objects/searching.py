@@ -192,6 +192,9 @@ def load(header: Ints, index: Ints, entries: Ints, rows: Ints, action: int) -> i
     """Add entries, for which there is room. Gives how many were refused as duplicates."""
     refused = 0
     for at in range(0, len(rows), header[WIDTH]):
+        later = at + AHEAD * header[WIDTH]
+        if later < len(rows):
+            prefetch(index, _hash(header, rows[later:]) >> 32 & len(index) - 1)
         refused += _act(header, index, entries, rows[at : at + header[WIDTH]], action) != 0
     return refused
 
