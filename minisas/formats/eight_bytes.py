@@ -94,18 +94,43 @@ def finish_quoted(out: Buffer, to: int, text: Bytes, at: int, end: int) -> int:
 
 
 @inline_kernel
+def _are_digits(values: int) -> bool:
+    return (wrap(values + _OVER_NINE) | values) >> 7 & ONES == 0
+
+
+@inline_kernel
+def _joined(digits: int) -> int:
+    """The number whose digits have the values of the bytes."""
+    digits = wrap(digits * (10 << 8 | 1)) >> 8 & 0x00FF_00FF_00FF_00FF
+    digits = wrap(digits * (100 << 16 | 1)) >> 16 & 0x0000_FFFF_0000_FFFF
+    return wrap(digits * (10000 << 32 | 1)) >> 32 & 0x7FF_FFFF
+
+
+@inline_kernel
 def _digits_value(word: int, size: int) -> tuple[int, int]:
     """What the first 1 to 8 bytes spell without their point, or -1 if that is not digits; and the decimals, or -1."""
     digits = wrap((word ^ _ZEROS) << (64 - 8 * size & 63))
+    if _are_digits(digits):
+        return _joined(digits), -1
     points, decimals = bytes_equal(digits, _POINT ^ _ZERO), -1
     if points:
         point = points & -points
         digits, decimals = wrap((digits & point - 1) << 8) | digits & wrap(-point << 8), 7 - first_set(point)
-    if (wrap(digits + _OVER_NINE) | digits) >> 7 & ONES:
-        return -1, -1
-    digits = wrap(digits * (10 << 8 | 1)) >> 8 & 0x00FF_00FF_00FF_00FF
-    digits = wrap(digits * (100 << 16 | 1)) >> 16 & 0x0000_FFFF_0000_FFFF
-    return wrap(digits * (10000 << 32 | 1)) >> 32, decimals
+    return _joined(digits) if _are_digits(digits) else -1, decimals
+
+
+@inline_kernel
+def word_number(word: int, size: int) -> tuple[float, bool]:
+    """The first 1 to 8 bytes as a number, and whether they are one."""
+    digits = wrap((word ^ _ZEROS) << (64 - 8 * size & 63))
+    if _are_digits(digits):
+        return float(_joined(digits)), True
+    negative = word & 0xFF == _MINUS
+    n, decimals = _digits_value(word ^ (_MINUS ^ _ZERO if negative else 0), size)
+    if n <= 0 and (n < 0 or size == negative + (decimals >= 0)):
+        return MISSING, False
+    x = float(-n if negative else n)
+    return x / POWERS[decimals] if decimals > 0 else x, True
 
 
 @inline_kernel
@@ -113,13 +138,8 @@ def short_number(text: Bytes, at: int, size: int) -> float:
     """`text[at : at + size]` if it is up to eight digits, perhaps with a minus and a point among them; else missing."""
     if not 0 < size <= 8 or len(text) < 8:
         return MISSING
-    word = word_from(text, at)
-    negative = word & 0xFF == _MINUS
-    n, decimals = _digits_value(word ^ (_MINUS ^ _ZERO if negative else 0), size)
-    if n <= 0 and (n < 0 or size == negative + (decimals >= 0)):
-        return MISSING
-    x = float(-n if negative else n)
-    return x / POWERS[decimals] if decimals > 0 else x
+    x, _ = word_number(word_from(text, at), size)
+    return x
 
 
 @inline_kernel

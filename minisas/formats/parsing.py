@@ -1,11 +1,19 @@
 """Reading numbers: the kernel behind the w.d informat, and the scanners that other informats build on."""
 
 from minisas.formats.codec import INVALID
-from minisas.formats.precision import EXACT_INTEGERS, MOST_DIGITS, nearest_float, scaled, scaled_closely
+from minisas.formats.precision import (
+    EXACT_INTEGERS,
+    MOST_DIGITS,
+    nearest_float,
+    nearest_quotient,
+    scaled,
+    scaled_closely,
+)
 from minisas.model.kernel import Bytes, inline_kernel, kernel, scratch, strip
 from minisas.model.values import CODE_MASK, MISSING, NAN_BITS, from_bits
 
 _FULL = 10**17  # a mantissa this large takes no more digits
+_LONG = 10**14  # numbers around 2**53 all go one way, which the processor can then predict
 _LARGEST = 1.7976931348623157e308
 
 
@@ -83,7 +91,10 @@ def _nearest(text: Bytes, mantissa: int, power: int) -> float:
 
 @inline_kernel
 def decimal_value(text: Bytes, mantissa: int, power: int) -> float:
-    """`_nearest`, which for most numbers takes one operation."""
+    """`_nearest`, which for most numbers takes a few operations."""
+    x = nearest_quotient(mantissa, -power) if mantissa > _LONG and -22 <= power < 0 else 0.0
+    if x:
+        return x
     is_easy = (mantissa <= EXACT_INTEGERS and abs(power) <= 22) or mantissa == 0
     return scaled(float(mantissa), power) if is_easy else _nearest(text, mantissa, power)
 

@@ -2,7 +2,7 @@
 
 import math
 
-from minisas.model.kernel import Buffer, Bytes, inline_kernel, int_scratch, kernel, scratch
+from minisas.model.kernel import Buffer, Bytes, inline_kernel, int_scratch, kernel, scratch, wrap
 from minisas.model.values import from_bits, to_bits
 
 POWERS = tuple(float(10**n) for n in range(23))  # all that a float holds exactly
@@ -10,6 +10,7 @@ INT_POWERS = tuple(10**n for n in range(19))
 EXACT_INTEGERS = 2**53
 MOST_DIGITS = 800  # more than any float, or the midpoint of two, has
 
+_FIVES = tuple(5**n for n in range(23))  # being odd, none makes a tie
 _LIMB = 10**9
 _INFINITY_BITS = 0x7FF << 52
 _SPLITTER = 2.0**27 + 1
@@ -62,6 +63,20 @@ def binary_parts(bits: int) -> tuple[int, int]:
     if bits >> 52 == 0:
         return fraction, -1074
     return fraction | 1 << 52, (bits >> 52) - 1075
+
+
+@inline_kernel
+def nearest_quotient(mantissa: int, decimals: int) -> float:
+    """The float nearest mantissa / 10**decimals, for up to 22 decimals; or 0, in the few cases that need more care.
+
+    Dividing floats may miss by a step. What is then left over is so small that 64 bits of it tell which way.
+    """
+    bits, step = to_bits(mantissa / POWERS[decimals]), _FIVES[decimals]
+    significand, exponent = binary_parts(bits)
+    if exponent + decimals > 0 or significand <= 1 + (1 << 52):
+        return 0.0
+    left = wrap(2 * ((mantissa << -exponent - decimals) - significand * step))
+    return from_bits(bits + (left > step) - (left < -step)) if abs(left) < 3 * step else 0.0
 
 
 @kernel

@@ -11,7 +11,24 @@ from minisas.datastep import compiler
 from minisas.datastep.records import apart, infiles
 from tests.support import Job
 
-CELLS = ["1", "-20.5", "123456789.25", "", " 7 ", '"8"', '"a,b"', "'q'", ".", "word", "1e3", "007"]
+CELLS = [
+    "1",
+    "-20.5",
+    "123456789.25",
+    "",
+    " 7 ",
+    '"8"',
+    '"a,b"',
+    "'q'",
+    ".",
+    "word",
+    "1e3",
+    "007",
+    "12345678",
+    "-",
+    ".5",
+]
+CELLS += ["0.30000000000000004", '"she said ""so"" at some length"', "a text of more than thirty-two bytes, ", ' " 5"']
 
 
 def outcome(program, large):
@@ -32,6 +49,7 @@ def outcome(program, large):
         ("dsd", "if a > 0;", True),
         ("dlm=',' missover", "", True),
         ("dsd stopover", "", True),
+        ("truncover", "", True),
         ("dsd missover", "total + a;", False),
         ("dsd missover end=last", "e = last;", False),
         ("dsd missover", "if a = 1 then input d;", False),
@@ -40,9 +58,16 @@ def outcome(program, large):
 def test_many_threads_agree_with_one(job, options, more, is_apart):
     choose = random.Random(3)
     widths = [3] * 200 + [choose.randrange(5) for _ in range(100)]
-    Path("a.csv").write_text("\n".join(",".join(choose.choices(CELLS, k=width)) for width in widths))
+    endings = ["\n"] * 30 + ["\r\n"] * 30 + ["\r"]
+    lines = (",".join(choose.choices(CELLS, k=width)) + choose.choice(endings) for width in widths)
+    Path("a.csv").write_bytes("".join(lines).rstrip().encode())
     program = f"data t; infile 'a.csv' {options}; input a s $ b; n = _n_; c = a / b; {more} run;"
     rows, log, ran_apart = outcome(program, large=True)
     assert len(rows) > 40
     assert (rows, log) == outcome(program, large=False)[:2]
     assert ran_apart == is_apart
+
+
+def test_tabs_separate_data_lines_in_a_large_step(job):
+    rows, _, _ = outcome("data t; input a s $ b; datalines;\n1\tword\t2\n3\tmore\t4\n5 last 6\n;", large=True)
+    assert [(a, b) for a, _, b in rows] == [(1, 2), (3, 4), (5, 6)]

@@ -6,12 +6,13 @@ from minisas.datastep.control import Control
 from minisas.datastep.expressions import Stored, Target
 from minisas.datastep.program import Emit, Step, StepCode
 from minisas.datastep.records import scanning as s
-from minisas.datastep.records.inputs import Inputs, Scan
+from minisas.datastep.records.inputs import Inputs
 from minisas.datastep.variables import Variable
 from minisas.formats.codec import Reader
 from minisas.formats.parsing import read_number
 from minisas.formats.read.text import read_stripped
 from minisas.model.errors import ProgramError
+from minisas.model.kernel import Kernel
 from minisas.model.schema import CHAR, NUM, FormatSpec
 from minisas.model.values import MISSING, encode
 from minisas.native.conversions import read_formatted
@@ -67,18 +68,8 @@ def bind_input(node: Transfer, step: Step) -> Emit:
     return emit
 
 
-def _either(g: StepCode, quick: tuple[View, Operand], scan: Scan) -> tuple[View, Operand]:
-    """What the quick scan found, or where it found nothing, the result of the full one."""
-    b, parts = g.b, (*quick[0], quick[1])
-    places = [b.local(part.type) for part in parts]
-    for part, place in zip(parts, places, strict=True):
-        b.store(part, place)
-    with b.when(b.compare("slt", quick[1], 0)):
-        text, column = scan()
-        for part, place in zip((*text, column), places, strict=True):
-            b.store(part, place)
-    pointer, length, column = (b.load(part.type, place) for part, place in zip(parts, places, strict=True))
-    return View(pointer, length), column
+def _is_standard_number(reader: Reader) -> bool:
+    return reader.code is read_number and reader.constants[0] == 0
 
 
 class _Field:
@@ -120,15 +111,22 @@ class _Field:
             found = text, g.b.maximum(column, integer(0))
         elif self.is_listed:
             delimiters = View(current.at(g, s.DELIMITERS), integer(256)), current.view(g, s.DELIMITER_TEXT)
-            scan = partial(g.kernel, s.listed_field, g.scratch(), state, line, *delimiters, "&" in signs, "~" in signs)
-            delimiter = None if "&" in signs or not g.optimise else inputs.only_delimiter
-            found = scan() if delimiter is None else _either(g, g.kernel(s.bare_field, state, line, delimiter), scan)
+            only = inputs.only_delimiter if g.optimise and inputs.only_delimiter is not None else -1
+            found = g.kernel(s.listed_field, g.scratch(), state, line, *delimiters, only, "&" in signs, "~" in signs)
         else:
             width = integer(self.width)
             if self.length:
                 width = g.b.maximum(integer(0), g.b.minimum(width, g.b.to_int(self.length.number(g))))
             found = g.kernel(s.fixed_field, state, line, width)
         return found
+
+    def _short_cuts(self) -> list[Kernel]:
+        if not self.is_listed or self.style.signs & {"&", "="} or self.inputs.only_delimiter is None:
+            return []
+        reader = self._reader()
+        if _is_standard_number(reader):
+            return [s.short_number_field, s.long_number_field]
+        return [s.text_field] if reader.code is read_stripped else []
 
     def _invalid(self, g: StepCode, text: View, column: Operand) -> None:
         if "?" in self.style.signs:
@@ -153,7 +151,7 @@ class _Field:
             if reader.code is read_stripped:
                 store(g.kernel(s.standard_text, text))
                 return
-            if g.optimise and reader.code is read_number and reader.constants[0] == 0:
+            if g.optimise and _is_standard_number(reader):
                 constants = self.inputs.line(g), column, reader.constants[1]
                 reader = reader._replace(code=s.standard_number, constants=constants)
             store(read_formatted(g, reader, text, lambda: self._invalid(g, text, column)))
@@ -161,4 +159,8 @@ class _Field:
         if self.style.columns:
             self.inputs.current.put(g, s.COLUMN, self.style.columns[0] - 1)
         missing = number(MISSING) if self.target.type is NUM else g.constant_vector(b"")
+        done = g.b.label()
+        for kernel in self._short_cuts() if g.optimise else ():
+            self.inputs.try_short_cut(g, kernel, store, done)
         self.inputs.found(g, partial(self._scan, g), self.span, use, lambda g: store(missing))
+        g.b.place(done)

@@ -59,9 +59,14 @@ class Infile(External):
     def only_delimiter(self) -> int | None:
         """The byte that separates values, if it is always the same one."""
         if self.delimiter is None:
-            return ord("," if self.delimited else " ")
+            return self._usual_delimiters[0] if len(self._usual_delimiters) == 1 else None
         text = self.delimiter.literal if isinstance(self.delimiter, Constant) else None
-        return text[0] if isinstance(text, bytes) and len(text) == 1 else None
+        return text[0] if isinstance(text, bytes) and len(text) == 1 and not self.whole_delimiter else None
+
+    @property
+    def _usual_delimiters(self) -> bytes:
+        """SAS's editors turn the tabs of a program into blanks, so data lines are written with both."""
+        return b"," if self.delimited else b" " if self.is_external else b" \t"
 
     def add_options(self, options: OptionList) -> None:
         self.take_options(options, ("END", "EOV", "FILENAME", "LENGTH", "COLUMN", "LINE"))
@@ -96,12 +101,11 @@ class Infile(External):
         )
         longest = self.lrecl if self.is_external or "LRECL" in self.options else MAX_LENGTH
         state[s.LRECL] = MAX if self.is_stream else int(self.options.get("LINESIZE") or longest)
-        state[s.TERMINATOR] = terminator[0] if len(terminator) == 1 else s.CRLF
+        named = terminator[0] if len(terminator) == 1 else s.CRLF
+        state[s.TERMINATOR] = s.LF_OR_CRLF if self.is_external and "TERMSTR" not in self.options else named
         state[s.FIXED] = MAX if self.is_stream else self.lrecl if self.record_format == "F" else 0
         state[s.PAD_TO] = self.lrecl if self.pad else 0 if self.is_external else _CARD
-        # SAS's editors turn the tabs of a program into blanks, so data lines are written with both.
-        usual = b"," if self.delimited else b" " if self.is_external else b" \t"
-        state[s.DELIMITERS :].view(np.uint8)[list(usual)] = not self.delimiter
+        state[s.DELIMITERS :].view(np.uint8)[list(self._usual_delimiters)] = not self.delimiter
         self.word = g.words(s.WORDS, state.tobytes())
 
     def emit_choice(self, g: StepCode) -> None:
@@ -168,7 +172,8 @@ class Infile(External):
         try:
             for block in text_blocks(stream, codec, _BLOCK, self.step.context.log.note):
                 # Any line end will do, unless TERMSTR= names one.
-                yield self._tabs_expanded(block if "TERMSTR" in self.options else with_line_feeds(block))
+                is_odd = "TERMSTR" not in self.options and b"\r" in block and compiled(s.has_lone_return)(block)
+                yield self._tabs_expanded(with_line_feeds(block) if is_odd else block)
         except UnicodeError as error:
             problem = f"The file {part.targets[0]} cannot be read as text: {error}."
             raise ProgramError(problem, self.span, "name its ENCODING=") from None

@@ -9,6 +9,7 @@ from minisas.datastep.records.apart import Apart
 from minisas.datastep.records.external import Current, file_key
 from minisas.datastep.records.infiles import DATALINES, Infile
 from minisas.model.errors import ProgramError
+from minisas.model.kernel import Kernel
 from minisas.model.schema import CHAR
 from minisas.model.source import Span
 from minisas.native.ir import FLOAT, INT, Operand, View, integer
@@ -162,6 +163,18 @@ class Inputs(Part):
         self._publish(g, "LINE", lambda: g.b.op("add", self.current.get(g, s.GROUP_LINE), 1))
 
     # Fields
+
+    def try_short_cut(self, g: StepCode, kernel: Kernel, store: Callable[[Operand | View], None], done: str) -> None:
+        """The code goes on at `done` if the kernel has read the value, and otherwise right here."""
+        rest = line = self.line(g)
+        if not (self.record and self.record.written):
+            rest = View(line.pointer, g.b.op("sub", self.current.get(g, s.BLOCK + 1), self.current.get(g, s.START)))
+        value, is_read = g.kernel(kernel, self.state(g), rest, line.length, self.only_delimiter)
+        g.b.jump_if(g.b.negate(is_read), onward := g.b.label(), rare=True)
+        g.put(self._began, 1)
+        store(value)
+        g.b.jump(done)
+        g.b.place(onward)
 
     def found(self, g: StepCode, scan: Scan, span: Span, use: Callable[[View, Operand], None], otherwise: Emit) -> None:
         """When the line runs out, the file's options decide: go on to the next line, give up on the value, or stop."""

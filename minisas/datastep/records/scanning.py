@@ -1,6 +1,14 @@
 """The kernels of INPUT: finding records in a block, and fields in a line. Columns count from 0."""
 
-from minisas.formats.eight_bytes import long_number, short_number, skip_to
+from minisas.formats.eight_bytes import (
+    bytes_equal,
+    copy_until,
+    first_set,
+    long_number,
+    short_number,
+    skip_to,
+    word_number,
+)
 from minisas.formats.parsing import read_number
 from minisas.model.kernel import (
     BLANK,
@@ -12,9 +20,11 @@ from minisas.model.kernel import (
     find_byte,
     inline_kernel,
     kernel,
+    lowest_bit,
     matches,
     strip,
     trim,
+    word_at,
 )
 from minisas.model.values import MISSING
 
@@ -28,7 +38,7 @@ WORDS = DELIMITERS + 32
 
 FLOWOVER, MISSOVER, TRUNCOVER, STOPOVER = range(4)
 HELD_IN_ROW, HELD_ACROSS_ROWS = 1, 2
-CRLF = -1  # as the TERMINATOR
+CRLF, LF_OR_CRLF = -1, -2  # as the TERMINATOR
 LINE_FEED, RETURN, QUOTE, APOSTROPHE = b"\n\r\"'"
 
 
@@ -44,7 +54,9 @@ def _line_end(state: Ints, block: Bytes, start: int) -> tuple[int, int]:
             end += 1
         end = end if end + 1 < len(rest) else -1
     else:
-        end, skip = find_byte(rest, state[TERMINATOR]), 1
+        end, skip = find_byte(rest, LINE_FEED if state[TERMINATOR] == LF_OR_CRLF else state[TERMINATOR]), 1
+        if state[TERMINATOR] == LF_OR_CRLF and end > 0 and rest[end - 1] == RETURN:
+            end, skip = end - 1, 2
     if end >= 0:
         return start + end, start + end + skip
     return (len(block), len(block)) if state[FINAL] and len(rest) else (-1, -1)
@@ -106,6 +118,17 @@ def count_lines(block: Bytes) -> int:
 
 
 @kernel
+def has_lone_return(block: Bytes) -> bool:
+    at = 0
+    while at + 64 < len(block) and not matches(block, at, 64, RETURN) & ~matches(block, at + 1, 64, LINE_FEED):
+        at += 64
+    for place in range(at, len(block)):
+        if block[place] == RETURN and (place + 1 == len(block) or block[place + 1] != LINE_FEED):
+            return True
+    return False
+
+
+@kernel
 def lose_card(state: Ints, block: Bytes) -> None:
     """Go back to the second line that the iteration has read."""
     at, count = state[MARK], state[MARKED]
@@ -140,6 +163,9 @@ def _quoted(out: Buffer, line: Bytes, start: int, table: Bytes, text: Bytes) -> 
     """The length of the value in `out` and where it ends, or -1 if the quotes do not enclose a whole field."""
     quote, at, size = line[start], start + 1, 0
     while at < len(line):
+        if size + len(line) - at < len(out):
+            plain = copy_until(out, size, line, at, len(line) - 1, quote, quote, quote, quote) - at
+            at, size = at + plain, size + plain
         if line[at] == quote:
             at += 1
             if at == len(line) or line[at] != quote:
@@ -155,9 +181,12 @@ def _quoted(out: Buffer, line: Bytes, start: int, table: Bytes, text: Bytes) -> 
 
 @kernel
 def listed_field(
-    out: Buffer, state: Ints, line: Bytes, table: Bytes, text: Bytes, two_delimiters: bool, keep_quotes: bool
+    out: Buffer, state: Ints, line: Bytes, table: Bytes, text: Bytes, only: int, two_delimiters: bool, keep_quotes: bool
 ) -> tuple[Bytes, int]:
-    """The next value of list input and its column, which is -1 if the line has no more."""
+    """The next value of list input and its column, which is -1 if the line has no more.
+
+    `only` is the delimiter if it is known to be a single byte, and otherwise -1.
+    """
     at = state[COLUMN]
     if state[DSD]:
         if at > len(line) or len(line) == 0:
@@ -182,34 +211,66 @@ def listed_field(
                 break
             end += 1
     else:
+        end = skip_to(line, end, only) if only >= 0 else end
         while end < len(line) and not table[line[end]]:
             end += 1
     state[COLUMN] = end + max(1, len(text))
     return line[at:end], at
 
 
+# The next three read a usual value of list input right at the pointer, where there is one delimiter. For anything else
+# they say False and leave the pointer. `rest` is the line, which has `length` bytes, and whatever follows it.
+
+
 @inline_kernel
-def bare_field(state: Ints, line: Bytes, delimiter: int) -> tuple[Bytes, int]:
-    """`listed_field` for one delimiter and a value that starts right at the pointer, without quotes; otherwise -1."""
+def short_number_field(state: Ints, rest: Bytes, length: int, delimiter: int) -> tuple[float, bool]:
     at = state[COLUMN]
-    if at >= len(line) or len(line) < 8 or line[at] in (BLANK, QUOTE, APOSTROPHE) or line[at] == delimiter:
-        return line[:0], -1
-    end = skip_to(line, at, delimiter)
-    state[COLUMN] = end + 1
-    return line[at:end], at
+    if not 0 <= at < min(length, len(rest) - 8):
+        return MISSING, False
+    word = word_at(rest, at)
+    size = min(first_set(bytes_equal(word, delimiter)), length - at)
+    if size == 0:
+        state[COLUMN] = at + state[DSD]
+        return MISSING, state[DSD] != 0
+    if size == 8 and at + 8 < length and rest[at + 8] != delimiter:
+        return MISSING, False
+    x, is_number = word_number(word, size)
+    if is_number:
+        state[COLUMN] = at + size + 1
+    return x, is_number
 
 
 @kernel
-def _other_number(text: Bytes, letters: Bytes) -> float:
-    x = long_number(text, 0, len(text))
-    return x if x == x else read_number(text, 0, letters)
+def long_number_field(state: Ints, rest: Bytes, length: int, delimiter: int) -> tuple[float, bool]:
+    at = state[COLUMN]
+    if not 0 <= at < min(length, len(rest) - 32):
+        return MISSING, False
+    size = min(lowest_bit(matches(rest, at, 32, delimiter)), length - at)
+    x = long_number(rest, at, size)
+    if x == x:
+        state[COLUMN] = at + size + 1
+    return x, x == x
 
 
 @inline_kernel
+def text_field(state: Ints, rest: Bytes, length: int, delimiter: int) -> tuple[Bytes, bool]:
+    at = state[COLUMN]
+    if not 0 <= at < min(length, len(rest) - 8) or rest[at] in (BLANK, QUOTE, APOSTROPHE, ord("."), delimiter):
+        return rest[:0], False
+    end = at + first_set(bytes_equal(word_at(rest, at), delimiter))
+    end = min(length, end if end < at + 8 else skip_to(rest[: max(8, length)], end, delimiter))
+    state[COLUMN] = end + 1
+    return rest[at:end], True
+
+
+@kernel
 def standard_number(text: Bytes, line: Bytes, column: int, letters: Bytes) -> float:
-    """The w. informat, for a field of the line. What starts with a quote there is no short number."""
-    x = short_number(line, column, len(text)) if column + len(text) <= len(line) else MISSING
-    return x if x == x else _other_number(text, letters)
+    """The w. informat, for a field of the line. What starts with a quote there is not taken from the line."""
+    start, size = column, len(trim(text)) if column + len(text) <= len(line) else 0
+    while size and line[start] == BLANK and text[start - column] == BLANK:
+        start, size = start + 1, size - 1
+    x = short_number(line, start, size) if size <= 8 else long_number(line, start, size)
+    return x if x == x else read_number(text, 0, letters)
 
 
 @inline_kernel
