@@ -8,30 +8,31 @@ from statistics import geometric_mean
 from tabulate import tabulate
 
 import benchmarks
-from benchmarks.harness import SCENARIOS, WORKLOADS, time_workload
+from benchmarks.harness import SCENARIOS, WORKLOADS, measure_workload
 
-HEADERS = ["workload", "minisas ms", "x pandas", "x Polars", "x the faster", "others"]
+HEADERS = ["workload", "minisas ms", "x pandas", "x Polars", "x the faster", "others", "MB, in the same order"]
 
 
 def workload_rows(chosen, rows, turns):
     groups = {}
     for name, make in chosen.items():
-        times = time_workload(make(rows), turns)
+        times, peaks = measure_workload(make(rows), turns)
         ours = times.pop("minisas")
         ratios = [None] * 3
         if "pandas" in times:
             frames = [times.pop("pandas") / ours, times.pop("polars") / ours]
             groups.setdefault(name.partition(":")[0], []).append(ratios := [*frames, min(frames)])
-        yield [name, ours * 1000, *ratios, ", ".join(f"{time / ours:.2f}x {peer}" for peer, time in times.items())]
+        others = ", ".join(f"{time / ours:.2f}x {peer}" for peer, time in times.items())
+        yield [name, ours * 1000, *ratios, others, ", ".join(map(str, peaks.values()))]
     groups["all"] = [ratios for group in groups.values() for ratios in group]
     for group, ratios in groups.items():
-        yield [f"**geometric mean: {group}**", None, *map(geometric_mean, zip(*ratios, strict=True)), ""]
+        yield [f"**geometric mean: {group}**", None, *map(geometric_mean, zip(*ratios, strict=True)), "", ""]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-k", nargs="*", default=[""], metavar="TEXT", help="only those whose name has one of these")
-    parser.add_argument("--rows", nargs="*", type=int, default=[10_000, 5_000_000])
+    parser.add_argument("--rows", nargs="*", type=int, default=[1_000, 5_000_000])
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--only", choices=["workloads", "scenarios"])
     args = parser.parse_args()

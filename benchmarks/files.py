@@ -50,7 +50,7 @@ def saved(table, name):
 def import_csv(rows):
     file = saved(orders(rows), "orders.csv")
     program = f'proc import datafile="{file}" out=out dbms=csv replace; run;'
-    return Workload({}, program, lambda: pd.read_csv(file), lambda: pl.read_csv(file))
+    return Workload({}, program, lambda: pd.read_csv(file), lambda: pl.read_csv(file), query=f"from '{file}'")
 
 
 @workload
@@ -68,7 +68,7 @@ def import_csv_with_dates_and_quotes(rows):
 def infile_and_input(rows):
     file = saved(orders(rows), "orders.csv")
     program = f'data out; infile "{file}" dsd firstobs=2 truncover; {INPUT}; run;'
-    return Workload({}, program, lambda: pd.read_csv(file), lambda: pl.read_csv(file))
+    return Workload({}, program, lambda: pd.read_csv(file), lambda: pl.read_csv(file), query=f"from '{file}'")
 
 
 def writing(table, program):

@@ -50,7 +50,9 @@ def string_parsing(rows):
     program = """data out(drop=line); set t;
         name = upcase(scan(line, 1, ',')); region = scan(line, 2, ',');
         phone = compress(scan(line, 3, ','), , 'kd'); west = index(line, 'West') > 0; run;"""
-    return Workload({"t": contacts(rows)}, program, with_pandas, with_polars)
+    query = r"""select upper(split_part(line, ',', 1)) as name, split_part(line, ',', 2) as region,
+        regexp_replace(split_part(line, ',', 3), '\D', '', 'g') as phone, contains(line, 'West')::int as west from t"""
+    return Workload({"t": contacts(rows)}, program, with_pandas, with_polars, query=query)
 
 
 @workload
@@ -67,6 +69,8 @@ def regular_expressions(rows):
         lambda t: t.select(
             found=pl.col("line").str.contains(found), changed=pl.col("line").str.replace_all(changed, "${1}-")
         ),
+        query=rf"""select regexp_matches(line, '{found}')::int as found,
+            regexp_replace(line, '{changed}', '\1-', 'g') as changed from t""",
     )
 
 
@@ -88,7 +92,9 @@ def dates(rows):
     program = """data out(drop=day); set t; format e date9.;
         y = year(day); q = qtr(day); w = weekday(day);
         e = intnx('month', day, 0, 'end'); m = intck('month', day, '01jan2030'd); run;"""
-    return Workload({"t": pa.table({"day": days})}, program, with_pandas, with_polars)
+    query = """select year(day) as y, quarter(day) as q, dayofweek(day) + 1 as w, last_day(day)::timestamp as e,
+        datediff('month', day, date '2030-01-01') as m from t"""
+    return Workload({"t": pa.table({"day": days})}, program, with_pandas, with_polars, query=query)
 
 
 @workload
@@ -100,6 +106,7 @@ def put_function(rows):
         "data out(keep=text code); set t; text = put(day, yymmdd10.); code = put(n, z8.); run;",
         lambda t: pd.DataFrame({"text": t.day.astype("str"), "code": t.n.astype(int).astype("str").str.zfill(8)}),
         lambda t: t.select(text=pl.col("day").cast(str), code=pl.col("n").cast(int).cast(str).str.zfill(8)),
+        query="select day::text as text, lpad(n::int::text, 8, '0') as code from t",
     )
 
 
@@ -113,6 +120,7 @@ def input_function(rows):
         "data out(keep=day x); set t; format day date9.; day = input(text, yymmdd10.); x = input(figure, 12.); run;",
         lambda t: pd.DataFrame({"day": pd.to_datetime(t.text, format="%Y-%m-%d"), "x": t.figure.astype(float)}),
         lambda t: t.select(day=pl.col("text").str.to_date("%Y-%m-%d"), x=pl.col("figure").cast(float)),
+        query="select text::date::timestamp as day, figure::double as x from t",
     )
 
 
@@ -124,10 +132,12 @@ def recode_by_format(rows):
         f"{low}{'<' * (low != 'low')}-{high} = '{name}'"
         for low, high, name in zip(edges, edges[1:], names, strict=False)
     )
+    cases = " ".join(f"when amount <= {high} then '{name}'" for high, name in zip(limits, names, strict=False))
     return Workload(
         {"t": sales(rows)},
         "data out; set t; band = put(amount, band.); run;",
         lambda t: t.assign(band=pd.cut(t.amount, [-np.inf, *limits, np.inf], labels=names)),
         lambda t: t.with_columns(band=pl.col("amount").cut(limits, labels=names)),
+        query=f"select *, case {cases} when amount is not null then '{names[-1]}' end as band from t",
         setup=f"proc format; value band . = ' ' {ranges}; run;",
     )

@@ -12,8 +12,10 @@ import polars as pl
 import pyarrow as pa
 
 import minisas
+from benchmarks.memory import with_peak
 
 WORKLOADS, SCENARIOS = {}, {}
+NUMBERED = "(select *, row_number() over () as n from t)"  # for queries that depend on the order of the rows
 
 
 @dataclass
@@ -60,7 +62,8 @@ def with_duckdb(query, tables):
         return database.sql(query).to_arrow_table()
 
 
-def time_workload(work, turns):
+def measure_workload(work, turns):
+    """Each side's best seconds, and the peak memory of its first run."""
     frames = {name: table.to_pandas(date_as_object=False) for name, table in work.tables.items()}
     polars_frames = {name: pl.from_arrow(table) for name, table in work.tables.items()}
     peers = {"pandas": lambda: work.pandas(**frames), "polars": lambda: work.polars(**polars_frames)}
@@ -70,16 +73,19 @@ def time_workload(work, turns):
     with minisas.Session(memsize=12 << 30) as sas:
         for name, table in work.tables.items():
             sas[name] = table
-        sas.run(work.setup + work.program)
+        sas.run(work.setup)
+        peaks = {"minisas": with_peak(lambda: sas.run(work.program))[1]}
         for name, peer in peers.items():
-            if (expected := peer()) is not None:
+            expected, peaks[name] = with_peak(peer)
+            if expected is not None:
                 # Without ORDER BY, a query's rows come in any order.
-                unordered = work.unordered or (name == "DuckDB" and "order by" not in work.query)
+                unordered = work.unordered or (name == "DuckDB" and "order by" not in work.query.rpartition(")")[2])
                 check_same(sas[work.result], expected, unordered, name)
-        return best_times({"minisas": lambda: sas.run(work.program), **peers}, turns)
+        return best_times({"minisas": lambda: sas.run(work.program), **peers}, turns), peaks
 
 
 def _texts(column):
+    column = column.astype("datetime64[us]") if pd.api.types.is_datetime64_any_dtype(column) else column
     return pl.from_pandas(column).cast(pl.String).fill_null("")
 
 

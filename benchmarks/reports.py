@@ -16,6 +16,7 @@ def two_way_freq(rows):
         "proc freq data=t noprint; tables region * product / out=out(drop=percent); run;",
         lambda t: t.groupby(["region", "product"]).size().reset_index(name="count"),
         lambda t: t.group_by("region", "product").len("count").sort("region", "product"),
+        query="select region, product, count(*) as count from t group by all order by region, product",
     )
 
 
@@ -23,11 +24,13 @@ def two_way_freq(rows):
 def means_by_class(rows):
     results = {f"{name}_{suffix}": (name, how) for suffix, how in STATISTICS.items() for name in ("quantity", "amount")}
     expressions = {result: getattr(pl.col(name), how)() for result, (name, how) in results.items()}
+    selected = [f"{how.replace('std', 'stddev')}({name}) as {result}" for result, (name, how) in results.items()]
     return Workload(
         {"t": sales(rows)},
         SUMMARY.format("class product; var quantity amount", "n= mean= std= min= max= / autoname"),
         lambda t: t.groupby("product").agg(**results).reset_index(),
         lambda t: t.group_by("product").agg(**expressions).sort("product"),
+        query=f"select product, {', '.join(selected)} from t group by product order by product",
     )
 
 
@@ -38,6 +41,7 @@ def medians_by_class(rows):
         SUMMARY.format("class product; var amount", "median="),
         lambda t: t.groupby("product", as_index=False).amount.median(),
         lambda t: t.group_by("product").agg(pl.col("amount").median()).sort("product"),
+        query="select product, median(amount) as amount from t group by product order by product",
     )
 
 
@@ -47,6 +51,7 @@ def customer_totals(table, statement):
         SUMMARY.format(f"{statement} customer; var quantity", "sum=sum mean=mean"),
         lambda t: t.groupby("customer").quantity.agg(["sum", "mean"]).reset_index(),
         lambda t: t.group_by("customer").agg(sum=pl.sum("quantity"), mean=pl.mean("quantity")).sort("customer"),
+        query="select customer, sum(quantity) as sum, avg(quantity) as mean from t group by all order by customer",
     )
 
 

@@ -27,6 +27,7 @@ def filter_of_500_columns(rows):
         "data out; set t; if x7 > 0.5; run;",
         lambda t: t[t.x7 > 0.5],
         lambda t: t.filter(pl.col("x7") > 0.5),
+        query="select * from t where x7 > 0.5",
     )
 
 
@@ -42,6 +43,7 @@ def means_of_500_columns(rows):
         "proc means data=t noprint nway; class site; var x:; output out=out mean=; run;",
         lambda t: t.groupby("site", as_index=False).mean(),
         lambda t: t.group_by("site").mean().sort("site"),
+        query="select site, avg(columns(* exclude (site))) from t group by site order by site",
     )
 
 
@@ -74,4 +76,5 @@ def mostly_missing(rows):
         "data out; set t; best = coalesce(x1, x2, x3); product = x1 * x2; run;",
         lambda t: t.assign(best=t.x1.fillna(t.x2).fillna(t.x3), product=t.x1 * t.x2),
         lambda t: t.with_columns(best=pl.coalesce("x1", "x2", "x3"), product=pl.col("x1") * pl.col("x2")),
+        query="select *, coalesce(x1, x2, x3) as best, x1 * x2 as product from t",
     )

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from benchmarks.data import labels, sales
-from benchmarks.harness import Workload, workload
+from benchmarks.harness import NUMBERED, Workload, workload
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -16,6 +16,7 @@ def sorted_by(table, *keys):
         f"proc sort data=t out=out; by {' '.join(keys)}; run;",
         lambda t: t.sort_values(list(keys), kind="stable", na_position="first"),
         lambda t: t.sort(keys, maintain_order=True),
+        query=f"select * exclude (n) from {NUMBERED} order by {' nulls first, '.join([*keys, 'n'])}",
     )
 
 
@@ -25,6 +26,7 @@ def first_of_each(table, *keys):
         f"proc sort data=t out=out nodupkey; by {' '.join(keys)}; run;",
         lambda t: t.drop_duplicates(list(keys)).sort_values(list(keys)),
         lambda t: t.lazy().unique(keys, keep="first").sort(keys).collect(),
+        query=f"select distinct on ({', '.join(keys)}) * exclude (n) from {NUMBERED} order by {', '.join(keys)}, n",
     )
 
 
@@ -72,6 +74,7 @@ def transpose_to_wide(rows):
         "proc transpose data=t out=out; by account; id month; var x; run;",
         lambda t: t.pivot(index="account", columns="month", values="x").reset_index(),
         lambda t: t.pivot("month", index="account", values="x"),
+        query=f"pivot t on month in {tuple(MONTHS)} using first(x) group by account order by account",
     )
 
 
@@ -86,6 +89,7 @@ def transpose_to_long(rows):
         lambda t: t.unpivot(index="account", variable_name="month", value_name="col1").sort(
             "account", maintain_order=True
         ),
+        query="unpivot t on columns(* exclude (account)) into name month value col1",
     )
 
 
@@ -96,4 +100,6 @@ def rank(rows):
         "proc rank data=t out=out; var amount; ranks place; run;",
         lambda t: t.assign(place=t.amount.rank()),
         lambda t: t.with_columns(place=pl.col("amount").rank()),
+        query="""select *, if(amount is null, null, (rank() over w + count(*) over w) / 2) as place
+            from t window w as (order by amount)""",
     )

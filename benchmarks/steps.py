@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 
 from benchmarks.data import customers, readings, sales
-from benchmarks.harness import Workload, workload
+from benchmarks.harness import NUMBERED, Workload, workload
 
 
 @workload
@@ -58,6 +58,8 @@ def derive(rows):
         if gross > 2000 then size = 'large'; else if gross > 500 then size = 'medium'; else size = 'small'; run;""",
         with_pandas,
         with_polars,
+        query="""select *, quantity * amount as gross, if(quantity >= 10, gross * 0.9, gross) as net,
+            case when gross > 2000 then 'large' when gross > 500 then 'medium' else 'small' end as size from t""",
     )
 
 
@@ -68,6 +70,7 @@ def concatenate(rows):
         "data out; set a b; run;",
         lambda a, b: pd.concat([a, b], ignore_index=True),
         lambda a, b: pl.concat([a, b]),
+        query="select * from a union all select * from b",
     )
 
 
@@ -78,6 +81,8 @@ def running_total(rows):
         "data out; set t; by customer; if first.customer then total = 0; total + amount; run;",
         lambda t: t.assign(total=t.amount.fillna(0).groupby(t.customer, sort=False).cumsum()),
         lambda t: t.with_columns(total=pl.col("amount").fill_null(0).cum_sum().over("customer")),
+        query=f"""select * exclude (n), sum(coalesce(amount, 0)) over (partition by customer order by n) as total
+            from {NUMBERED}""",
     )
 
 
@@ -88,6 +93,7 @@ def last_of_each_group(rows):
         "data out; set t; by customer; if last.customer; run;",
         lambda t: t[t.customer != t.customer.shift(-1)],
         lambda t: t.filter(pl.col("customer").ne_missing(pl.col("customer").shift(-1))),
+        query="select * from t qualify customer is distinct from lead(customer) over ()",
     )
 
 
@@ -98,6 +104,7 @@ def lag(rows):
         "data out; set t; by customer; change = amount - lag(amount); if first.customer then change = .; run;",
         lambda t: t.assign(change=t.amount.diff().where(t.customer == t.customer.shift())),
         lambda t: t.with_columns(change=pl.when(pl.col("customer").diff() == 0).then(pl.col("amount").diff())),
+        query="select *, if(customer = lag(customer) over (), amount - lag(amount) over (), null) as change from t",
     )
 
 
@@ -157,4 +164,6 @@ def arrays(rows):
 
     program = """data out(drop=i); set t; array x{12}; high = 0;
         do i = 1 to 12; if x{i} = . then x{i} = 0; high = high + (x{i} > 0.5); end; total = sum(of x{*}); run;"""
-    return Workload({"t": table}, program, with_pandas, with_polars)
+    filled, high = ", ".join(f"coalesce({x}, 0) as {x}" for x in names), "+".join(f"({x} > 0.5)::int" for x in names)
+    query = f"select *, {'+'.join(names)} as total, {high} as high from (select {filled} from t)"
+    return Workload({"t": table}, program, with_pandas, with_polars, query=query)
