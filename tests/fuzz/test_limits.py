@@ -29,6 +29,7 @@ REFUSED = [
     (step(f"y = lag{HUGE}(x)"), "at most 1000000 values"),
     (step(f"y = '{'a' * 32768}'"), "at most 32767 bytes"),
     (step(f"put x {'9' * 30}"), "Invalid column range"),
+    (step(f"input #{'9' * 30} y"), "line pointer may be at most"),
     (step(f"file 'a' lrecl={HUGE}"), "Invalid value for the LRECL"),
     ("%macro m; %m %mend; %m", "nested more than 1000 deep"),
     ("%macro m(a); %m(&a&a) %mend; %m(x)", "at most 10000000 characters"),

@@ -14,7 +14,7 @@ from minisas.formats.read.text import read_stripped
 from minisas.model.errors import ProgramError
 from minisas.model.kernel import Kernel
 from minisas.model.schema import CHAR, NUM, FormatSpec
-from minisas.model.values import MISSING, encode
+from minisas.model.values import MAX_RECORD, MISSING, encode
 from minisas.native.conversions import read_formatted
 from minisas.native.ir import Operand, View, integer, number
 from minisas.native.machine import ERROR, Machine
@@ -51,7 +51,10 @@ def bind_input(node: Transfer, step: Step) -> Emit:
             if isinstance(item, Move):
                 bind = step.bind if item.how == "@" else partial(step.bind_as, type=NUM)
                 amount = bind(item.amount) if item.amount else None
-                file.lines = max(file.lines, int(constant_number(amount) or 1) if item.how == "#" else 1)
+                line = (constant_number(amount) or 1) if item.how == "#" else 1
+                if line > MAX_RECORD:
+                    raise ProgramError(f"A line pointer may be at most {MAX_RECORD}.", item.span)
+                file.lines = int(max(file.lines, line))
                 inputs.leading[-1] &= item.how != "/"
                 file.has_computed_line |= item.how == "#" and constant_number(amount) is None
                 emits.append(partial(inputs.move, item, amount))
