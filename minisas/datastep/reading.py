@@ -11,6 +11,7 @@ from minisas.datastep.sources import Source
 from minisas.datastep.variables import Variable
 from minisas.model.arrays import missing_array
 from minisas.model.errors import ProgramError
+from minisas.model.parallel import read_ahead
 from minisas.model.schema import NUM
 from minisas.model.table import Batch, concatenate
 from minisas.native.generator import Generator
@@ -43,6 +44,7 @@ class Reading:
         self.used = [0] * len(source.tables)  # how many rows of each table have been read
         self.began = self.leads
         self.threads = 1
+        self.ahead = False  # another thread prepares each chunk while the code runs on the one before
 
     def choose(self, everything: bool) -> None:
         """Read only the columns that the step needs, unless the log may as well show `everything`."""
@@ -58,6 +60,7 @@ class Reading:
 
     def chunks(self) -> Iterator[Chunk]:
         chunks = self.source.chunks(self.variables, self.threads)
+        chunks = read_ahead(chunks) if self.ahead else chunks
         return self.step.share.placed(chunks) if self.step.share else chunks
 
     def lay_out(self, g: StepCode) -> None:

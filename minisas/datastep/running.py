@@ -70,6 +70,8 @@ class _Run:
             return
         try:
             if verdict is None or verdict.obstacle:
+                for reading in step.part(Readings).all:
+                    reading.ahead = verdict is not None and reading.source.may_read_ahead
                 self._run(self._new_machine())
                 return
             pieces = Pieces(step.part(Readings).all[0].chunks(), verdict.level)

@@ -21,6 +21,7 @@ from minisas.native.gather import take
 from minisas.relational.boundaries import Boundaries
 from minisas.relational.formatted import written
 from minisas.storage.selection import Selection
+from minisas.storage.work import WorkTable
 from minisas.syntax import datastep as ast
 from minisas.syntax.clauses import By, TableRef
 from minisas.syntax.expressions import Where
@@ -149,6 +150,11 @@ class Source:
     def matched(self) -> bool:
         """Whether the BY values decide which table is read next."""
         return bool(self.by) and len(self.tables) > 1
+
+    @property
+    def may_read_ahead(self) -> bool:
+        """Whether its chunks take work to make, and making one too many has no effect."""
+        return bool(self.by) and all(isinstance(table.base, WorkTable) and not table.where for table in self.tables)
 
     def is_masked(self, variable: Variable) -> bool:
         """Whether some rows leave alone a value that the statement did not put there."""

@@ -52,19 +52,14 @@ def day_number(year: int, month: int, day: int) -> int:
 
 @inline_kernel
 def civil_date(number: int) -> tuple[int, int, int]:
-    """Year, month and day."""
+    """Year, month and day, by the method of Neri and Schneider, in which multiplications do most of the dividing."""
     days = number + _EPOCH & 0xFFF_FFFF  # no date is lost, and dividing what cannot be negative is quicker
-    days += days // _DAYS_IN_4000_YEARS
-    century = (4 * days + 3) // _DAYS_IN_400_YEARS
-    days -= century * _DAYS_IN_400_YEARS // 4
-    year = (4 * days + 3) // 1461
-    days -= year * 1461 // 4
-    month = (5 * days + 2) // 153
-    day = days - (153 * month + 2) // 5 + 1
-    year += 100 * century
-    if month >= 10:
-        return year + 1, month - 9, day
-    return year, month + 3, day
+    century, rest = divmod(4 * (days + days // _DAYS_IN_4000_YEARS) + 3, _DAYS_IN_400_YEARS)
+    years = (rest & 0x3_FFFF | 3) * 2939745  # with 32 bits of fraction
+    day_of_year = (years & 0xFFFF_FFFF) // (4 * 2939745)
+    months = 2141 * day_of_year + 197913  # with 16
+    in_next = day_of_year >= 306  # January and February
+    return 100 * century + (years >> 32) + in_next, (months >> 16) - 12 * in_next, (months & 0xFFFF) // 2141 + 1
 
 
 @inline_kernel

@@ -103,5 +103,17 @@ def spread(work: Callable[[T], R], columns: Sequence[T], rows: int, threads: int
     return list(chain.from_iterable(ordered_map(lambda share: list(map(work, share)), shares, threads)))
 
 
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make the next item on another thread while the caller works on this one."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        item = next(items, None)
+        while item is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+            item = coming.result()
+
+
 def for_each(work: Callable[[T], object], items: Iterable[T], threads: int) -> None:
     deque(ordered_map(work, items, threads), maxlen=0)

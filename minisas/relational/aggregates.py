@@ -13,15 +13,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from minisas.model.arrays import Array, is_numeric, missing_array, number_array, numbers, packed
-from minisas.model.kernel import Bytes, Floats, Int32s, compare_text, kernel
+from minisas.model.kernel import Bytes, Floats, Int32s, compare_text, inline_kernel, kernel, prefetch
 from minisas.model.schema import CHAR
 from minisas.model.values import MISSING
-from minisas.native.gather import Positions, take
+from minisas.native.gather import AHEAD, Positions, take
 from minisas.native.kernels import compiled
 from minisas.relational.quantiles import Ordered, Piece
 from minisas.relational.spill import Room
 
 Numbers: TypeAlias = NDArray[np.float64]
+
+_CACHED = 1 << 15  # numbers
 
 
 class Accumulator:
@@ -194,15 +196,24 @@ def _recode(codes: Int32s, meanings: Int32s) -> None:
         codes[i] = meanings[code]
 
 
+@inline_kernel
+def _expect(state: Floats, size: int, codes: Int32s, row: int) -> None:
+    """With many groups, each row would wait for memory."""
+    if len(state) > _CACHED and row + AHEAD < len(codes):
+        prefetch(state, size * codes[row + AHEAD])
+
+
 @kernel
 def _count_rows(codes: Int32s, state: Floats) -> None:
-    for code in codes:
+    for i, code in enumerate(codes):
+        _expect(state, 1, codes, i)
         state[code] += 1
 
 
 @kernel
 def _add_sums(codes: Int32s, values: Floats, state: Floats) -> None:
     for i, code in enumerate(codes):
+        _expect(state, 2, codes, i)
         x = values[i]
         state[2 * code] += 1.0 if x == x else 0.0
         state[2 * code + 1] += x if x == x else 0.0
@@ -211,6 +222,7 @@ def _add_sums(codes: Int32s, values: Floats, state: Floats) -> None:
 @kernel
 def _add_spread(codes: Int32s, values: Floats, state: Floats) -> None:
     for i, code in enumerate(codes):
+        _expect(state, 4, codes, i)
         x, at = values[i], 4 * code
         if x == x:
             n, step = state[at] + 1, x - state[at + 1]
@@ -223,6 +235,7 @@ def _add_spread(codes: Int32s, values: Floats, state: Floats) -> None:
 @kernel
 def _add_extremes(codes: Int32s, values: Floats, state: Floats) -> None:
     for i, code in enumerate(codes):
+        _expect(state, 2, codes, i)
         x, low, high = values[i], state[2 * code], state[2 * code + 1]
         state[2 * code] = x if x < low else low
         state[2 * code + 1] = x if x > high else high

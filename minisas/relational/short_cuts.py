@@ -13,14 +13,20 @@ from minisas.relational.words import number_word, padded_word
 _BITS = 14
 _SLOTS = 1 << _BITS  # each has two words of a value, a tag for its length and the keys before it, and its code
 _FEW = _SLOTS // 4
+_SMALL_BATCH = 10000
 _MIXER, _OTHER_MIXER = 0x9E37_79B9_7F4A_7C15, 0x2545_F491_4F6C_DD1D
 # By the length of a string, the bytes of its first and of its second word that belong to it.
 _LOW = tuple((1 << 8 * size) - 1 if size < 8 else -1 for size in range(17))
 _HIGH = (0,) * 8 + _LOW[:9]
 
 
-def few_groups(keys: Batch) -> tuple[Positions, Batch] | None:
-    """Each row's code and the distinct keys of one batch; None if there are many, or a string is over 16 bytes."""
+def few_groups(keys: Batch) -> tuple[Positions, Positions] | None:
+    """Each row's code and each code's first row, for one batch.
+
+    None if there are many keys, a string is over 16 bytes, or so few rows are not worth loading more machine code for.
+    """
+    if keys.rows <= _SMALL_BATCH:
+        return None
     codes, firsts = allocate(keys.rows, np.int32), np.zeros(_FEW, np.int32)
     codes[:] = 0
     count, slots = min(keys.rows, 1), allocate(4 * _SLOTS, np.int64)
@@ -32,7 +38,7 @@ def few_groups(keys: Batch) -> tuple[Positions, Batch] | None:
             count = compiled(_refine_by_strings)(*packed(array), codes, slots, firsts)
         if count < 0:
             return None
-    return codes, take_batch(keys, firsts[:count])
+    return codes, firsts[:count]
 
 
 @inline_kernel

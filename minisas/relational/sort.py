@@ -16,6 +16,7 @@ from minisas.native.gather import MAX_BYTES, take_batch, take_joined
 from minisas.relational.boundaries import Boundaries, in_order
 from minisas.relational.groups import Groups
 from minisas.relational.order import Order, Sorter, sort_order
+from minisas.relational.short_cuts import few_groups
 from minisas.relational.spill import size_of, spilled, step_memory
 from minisas.storage.catalog import Catalog
 
@@ -71,6 +72,8 @@ class SortedTable(Table):
             if room < 0 or not worthwhile:
                 groups.clear()
                 return batch
+            if few := few_groups(batch.select(keys)):
+                return take_batch(batch, few[1])
             own = groups[threading.get_ident()]
             own.add(batch.select(keys))
             fresh = take_batch(batch, own.fresh)

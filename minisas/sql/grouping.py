@@ -12,6 +12,7 @@ from minisas.model.table import Batch, MemoryTable, Table, batch_rows
 from minisas.native.gather import Positions, positions_of, take, take_batch
 from minisas.relational.aggregates import Summaries, recoded
 from minisas.relational.groups import Groups
+from minisas.relational.short_cuts import few_groups
 from minisas.relational.spill import Room, size_of, spilled, step_memory
 from minisas.sql.operators import Numbered, Operator, Rows, Runtime, named, read
 from minisas.sql.query import Order, Summary
@@ -128,8 +129,10 @@ class _Tally:
         """Where there are few groups, a batch finds its own first, which takes no turn. Else every row is a key."""
         if not self._few or not self._keys or rows.count < _WORTH_SHARING:
             return rows.batch(self._keys), None
+        if few := few_groups(keys := rows.batch(self._keys)):
+            return take_batch(keys, few[1]), few[0]
         local = Groups(self._types)
-        codes = local.add(rows.batch(self._keys))
+        codes = local.add(keys)
         self._few = local.count * 8 < rows.count
         return local.keys(), codes
 

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from minisas.model.arrays import allocate
 from minisas.model.errors import ProgramError
-from minisas.model.table import Batch
 
 
 class Damaged(Exception):
@@ -69,15 +68,3 @@ class HeldFile:
             if os.preadv(self.descriptor, [data.data], offset) == size:
                 return data
         raise Damaged("it is cut off")
-
-
-def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Make the next batch on another thread while the caller works on this one."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as pool:
-        batch = next(batches, None)
-        while batch is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
-            batch = coming.result()

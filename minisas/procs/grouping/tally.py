@@ -29,7 +29,7 @@ from minisas.storage.selection import Selection
 CHUNK_ROWS = 131072
 PART_GROUPS, _PART_CHUNKS = 250_000, 64
 _CHUNK_BYTES = 1 << 30
-_SMALL_CHUNK = 10000  # not worth loading more machine code for
+_SMALL_CHUNK = 10000
 _MOST_WAITING = 16
 BY_NUMBER = -1  # stands among the positions of a chunk's columns
 NONE = np.zeros(0)
@@ -152,8 +152,8 @@ class Tally:
         return Runs() if self._in_order else Groups(self._types)
 
     def _group(self, keys: Batch) -> tuple[Positions, Batch]:
-        if not self._in_order and keys.rows > _SMALL_CHUNK and (few := few_groups(keys)):
-            return few
+        if not self._in_order and (few := few_groups(keys)):
+            return few[0], take_batch(keys, few[1])
         groups = self._new_groups()
         return groups.add(keys), groups.keys()
 

@@ -22,12 +22,12 @@ from minisas.model.arrays import (
     string_array,
 )
 from minisas.model.errors import ProgramError
-from minisas.model.parallel import ordered_map
+from minisas.model.parallel import ordered_map, read_ahead
 from minisas.model.schema import CHAR, Column, Schema
 from minisas.model.table import Batch, Table, batch_rows
 from minisas.model.values import MISSING, encode
 from minisas.output.log import Log
-from minisas.storage.access import Damaged, identity_of, read_ahead, reading
+from minisas.storage.access import Damaged, identity_of, reading
 from minisas.storage.from_arrow import EXACT_INTEGERS, Converter, columns_for, measured, needs_measuring, present
 from minisas.storage.parquet.stored import KEY, Description, load_patch
 

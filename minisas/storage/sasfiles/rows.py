@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from minisas.model.arrays import Array, allocate, number_array, packed, packed_array
 from minisas.model.kernel import BLANK, Buffer, Bytes, Int32s, Ints, kernel, swap_bytes, word_at, wrap
+from minisas.model.parallel import read_ahead
 from minisas.model.schema import CHAR, Column, FormatSpec, Schema
 from minisas.model.table import Batch, Table, batch_rows
 from minisas.model.values import MAX_LENGTH
 from minisas.native.kernels import compiled
-from minisas.storage.access import Damaged, HeldFile, read_ahead, reading
+from minisas.storage.access import Damaged, HeldFile, reading
 from minisas.storage.sasfiles.encodings import Decoder
 
 
