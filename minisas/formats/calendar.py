@@ -36,7 +36,8 @@ def days_in_month(year: int, month: int) -> int:
 
 @inline_kernel
 def is_civil_date(year: int, month: int, day: int) -> bool:
-    return FIRST_YEAR <= year <= LAST_YEAR and 1 <= month <= 12 and 1 <= day <= days_in_month(year, month)
+    has_day = 1 <= day <= 28 or 1 <= day <= days_in_month(year, month)  # the first test is easier to predict
+    return FIRST_YEAR <= year <= LAST_YEAR and 1 <= month <= 12 and has_day
 
 
 @inline_kernel

@@ -29,6 +29,16 @@ _BEST = 12
 BEST_ROOM = 32
 
 
+def _digit_table() -> bytes:
+    table = bytearray(4 * 10000 + 4)
+    for place in range(4):
+        table[place:-4:4] = b"".join(bytes([digit]) * 10 ** (3 - place) for digit in range(10)) * 10**place
+    return bytes(table)
+
+
+_DIGITS = _digit_table()
+
+
 @inline_kernel
 def bytes_equal(word: int, byte: int) -> int:
     others = word ^ wrap(byte * ONES)
@@ -161,14 +171,15 @@ def long_number(text: Bytes, at: int, size: int) -> float:
 
 
 @inline_kernel
+def four_digits(n: int) -> int:
+    """The values of the digits of n < 10**4, with leading zeros."""
+    return word_at(_DIGITS, 4 * n) & 0xFFFF_FFFF
+
+
+@inline_kernel
 def eight_digits(n: int) -> int:
-    """The values of the digits of n < 10**8, with leading zeros."""
     high = n * 109951163 >> 40
-    word = high | (n - high * 10000) << 32
-    high = word * 10486 >> 20 & 0x7F_0000_007F
-    word = high | (word - high * 100) << 16
-    high = word * 103 >> 10 & 0x000F_000F_000F_000F
-    return high | (word - high * 10) << 8
+    return four_digits(high) | four_digits(n - high * 10000) << 32
 
 
 @inline_kernel
@@ -199,14 +210,18 @@ def append_best(out: Buffer, at: int, x: float) -> int:
         put_word(out, end - 8, eight_digits(whole % 10**8) | _ZEROS)
     if size == float(whole):
         return end
-    decimals = _BEST - 1 - (end - at)
+    decimals, scaled = _BEST - 1 - (end - at), int(size * 1e4 + 0.5)
+    out[end] = _POINT
+    if scaled / 1e4 == size and decimals >= 4:
+        digits = four_digits(scaled - whole * 10000)
+        put_word(out, end + 1, digits | _ZEROS)
+        return end + 1 + (digits.bit_length() + 7 >> 3)
     if size < 1e-5 or not 0 < decimals <= _BEST - 2:
         return -1
     fraction = (round_half_up(size * POWERS[decimals]) - whole * INT_POWERS[decimals]) * INT_POWERS[10 - decimals]
     if not 0 < fraction < 10**10:
         return -1
     digits, rest = eight_digits(fraction // 100), fraction % 100
-    out[end] = _POINT
     put_word(out, end + 1, digits | _ZEROS)
     if rest == 0:
         return end + 1 + (digits.bit_length() + 7 >> 3)

@@ -1,24 +1,33 @@
 """The kernels of PUT. Finished lines and the current one share a buffer, which has room for a whole statement."""
 
+from collections.abc import Sequence
+
+from minisas.formats.digits import DOT, best_text
 from minisas.formats.eight_bytes import BEST_ROOM, append_best, copy_until, finish_quoted
 from minisas.model.kernel import (
     BLANK,
     Buffer,
     Bytes,
+    Floats,
     Ints,
     fill,
     find_byte,
     inline_kernel,
     kernel,
+    scratch,
     strip,
 )
+from minisas.model.values import NAN_BITS, to_bits
 
 # The words of an output file's state. BUFFER, ENDING and DELIMITER are views.
 BUFFER, _, ENDING, _, DELIMITER, _, LIMIT, PAD_TO, DSD, DROPOVER, THRESHOLD = range(11)
 # The current line starts at START. FILLED of its bytes have been set, and the first LENGTH of them count.
 START, COLUMN, LENGTH, FILLED, HELD, LINE, COUNT, SHORTEST, LONGEST, WORDS = range(11, 21)
 
+# What a value of list output is: a number to write with BEST12., the text of a number, or any other text.
+NUMBER, FORMATTED, TEXT = range(3)
 QUOTE = ord('"')
+_BEST = 12
 
 
 @kernel
@@ -109,41 +118,70 @@ def put_listed(
 
 
 @inline_kernel
-def _is_at_end(state: Ints, delimiter: Bytes, size: int) -> bool:
-    """Whether nothing follows the pointer, and the line has room for that much and the gap."""
-    return state[COLUMN] == state[FILLED] and state[COLUMN] + size < state[LIMIT] and len(delimiter) == 1
-
-
-@inline_kernel
-def _close_value(state: Ints, buffer: Buffer, delimiter: int, end: int) -> None:
-    buffer[end] = delimiter
-    length = end - state[START]
-    state[LENGTH], state[COLUMN], state[FILLED] = length, length + 1, length + 1
+def _append_text(buffer: Buffer, at: int, text: Bytes, is_delimited: bool, gap: int) -> int:
+    if not is_delimited:
+        buffer[at : at + len(text)] = text
+    elif copy_until(buffer, at, text, 0, len(text), QUOTE, gap, gap, gap) < len(text):
+        buffer[at] = QUOTE
+        return finish_quoted(buffer, at + 1, text, 0, len(text))
+    return at + len(text)
 
 
 @kernel
-def append_text(state: Ints, buffer: Buffer, delimiter: Bytes, value: Bytes, is_number: bool) -> bool:
-    """`put_listed` for a value without a name, at the end of a line that has room for it. False if that is not so."""
-    text = strip(value)
-    if len(text) <= is_number or not _is_at_end(state, delimiter, 2 * len(text) + 2):
-        return False
-    start, gap = state[START] + state[COLUMN], delimiter[0]
-    end = start + len(text)
-    if not state[DSD]:
-        buffer[start:end] = text
-    elif copy_until(buffer, start, text, 0, len(text), QUOTE, gap, gap, gap) < len(text):
-        buffer[start] = QUOTE
-        end = finish_quoted(buffer, start + 1, text, 0, len(text))
-    _close_value(state, buffer, gap, end)
-    return True
+def append_list(
+    state: Ints, buffer: Buffer, delimiter: Bytes, kinds: Bytes, numbers: Floats, texts: Sequence[Bytes], missing: int
+) -> tuple[int, int]:
+    """`put_listed` for values without names, as long as they can go straight to the end of the line.
+
+    Each value is the next of the numbers or of the texts. The result is how many of either were written.
+    """
+    if state[COLUMN] != state[FILLED] or len(delimiter) != 1 or ord("-") <= delimiter[0] <= ord("9"):
+        return 0, 0
+    at, stop, gap, number, string = state[START] + state[COLUMN], state[START] + state[LIMIT], delimiter[0], 0, 0
+    for kind in kinds:
+        if kind == NUMBER:
+            if at + BEST_ROOM >= stop:
+                break
+            end = append_best(buffer, at, numbers[number])
+            if end < 0:
+                if to_bits(numbers[number]) != NAN_BITS or missing != DOT:
+                    break
+                buffer[at], end = DOT, at if state[DSD] else at + 1
+            number += 1
+        else:
+            text = texts[string]
+            if len(text) and BLANK in (text[0], text[len(text) - 1]):
+                text = strip(text)
+            if not (len(text) or state[DSD]) or at + 2 * len(text) + 2 >= stop or (kind == FORMATTED and text == b"."):
+                break
+            end, string = _append_text(buffer, at, text, state[DSD] != 0, gap), string + 1
+        buffer[end], at = gap, end + 1
+    if number + string:
+        column = at - state[START]
+        state[LENGTH], state[COLUMN], state[FILLED] = column - 1, column, column
+    return number, string
 
 
 @kernel
-def append_number(state: Ints, buffer: Buffer, delimiter: Bytes, x: float) -> bool:
-    """Likewise with BEST12., which is written in its place."""
-    if not _is_at_end(state, delimiter, BEST_ROOM) or ord("-") <= delimiter[0] <= ord("9"):
-        return False
-    end = append_best(buffer, state[START] + state[COLUMN], x)
-    if end >= 0:
-        _close_value(state, buffer, delimiter[0], end)
-    return end >= 0
+def finish_list(
+    state: Ints,
+    buffer: Buffer,
+    ending: Bytes,
+    delimiter: Bytes,
+    kinds: Bytes,
+    numbers: Floats,
+    texts: Sequence[Bytes],
+    missing: int,
+    number: int,
+    string: int,
+) -> None:
+    """From where `append_list` stopped."""
+    room = scratch(_BEST)
+    while number + string < len(kinds):
+        kind = kinds[number + string]
+        text = best_text(room, numbers[number], missing) if kind == NUMBER else strip(texts[string])
+        put_listed(state, buffer, ending, delimiter, b"", text, kind != TEXT, False)
+        number, string = number + (kind == NUMBER), string + (kind != NUMBER)
+        rest = kinds[number + string :]
+        more, others = append_list(state, buffer, delimiter, rest, numbers[number:], texts[string:], missing)
+        number, string = number + more, string + others

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from minisas.datastep.compiler import is_large
 from minisas.datastep.control import Control
 from minisas.datastep.expressions import Stored, Target
 from minisas.datastep.program import Emit, Step, StepCode
@@ -114,7 +115,7 @@ class _Field:
             found = text, g.b.maximum(column, integer(0))
         elif self.is_listed:
             delimiters = View(current.at(g, s.DELIMITERS), integer(256)), current.view(g, s.DELIMITER_TEXT)
-            only = inputs.only_delimiter if g.optimise and inputs.only_delimiter is not None else -1
+            only = -1 if inputs.only_delimiter is None else inputs.only_delimiter
             found = g.kernel(s.listed_field, g.scratch(), state, line, *delimiters, only, "&" in signs, "~" in signs)
         else:
             width = integer(self.width)
@@ -154,7 +155,7 @@ class _Field:
             if reader.code is read_stripped:
                 store(g.kernel(s.standard_text, text))
                 return
-            if g.optimise and _is_standard_number(reader):
+            if is_large(self.inputs.step) and _is_standard_number(reader):
                 constants = self.inputs.line(g), column, reader.constants[1]
                 reader = reader._replace(code=s.standard_number, constants=constants)
             store(read_formatted(g, reader, text, lambda: self._invalid(g, text, column)))
@@ -163,7 +164,7 @@ class _Field:
             self.inputs.current.put(g, s.COLUMN, self.style.columns[0] - 1)
         missing = number(MISSING) if self.target.type is NUM else g.constant_vector(b"")
         done = g.b.label()
-        for kernel in self._short_cuts() if g.optimise else ():
+        for kernel in self._short_cuts() if is_large(self.inputs.step) else ():
             self.inputs.try_short_cut(g, kernel, store, done)
         self.inputs.found(g, partial(self._scan, g), self.span, use, lambda g: store(missing))
         g.b.place(done)

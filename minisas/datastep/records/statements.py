@@ -3,7 +3,7 @@
 from minisas.datastep.program import Emit, Step, binds
 from minisas.datastep.records.fields import bind_infile, bind_input
 from minisas.datastep.records.inputs import Inputs
-from minisas.datastep.records.puts import bind_file, bind_put
+from minisas.datastep.records.items import bind_file, bind_put
 from minisas.native.machine import Machine
 from minisas.syntax.records import FileStatement, Transfer
 

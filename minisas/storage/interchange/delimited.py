@@ -24,6 +24,7 @@ from minisas.storage.interchange.layout import Head, Rows, best_head, split
 from minisas.storage.interchange.splitting import whole_rows
 
 BLOCK, _HEAD = 1 << 21, 1 << 19
+_WIDE = 40  # columns
 # In a batch. With a power of two, all columns would compete for the same lines of the processor's cache.
 _MOST_ROWS, _MOST_CELLS = 100_048, 2_000_003
 _WORKBOOK_MARKS = (b"PK\x03\x04", "ÐÏ\x11à".encode())
@@ -61,19 +62,19 @@ class DelimitedFile:
             if position < len(self._guesses) and self._candidates.read(cells, r.NUMBERS, False).reading == r.NUMBERS:
                 self._guesses[position] = Guess(is_quoted=True)
 
-    def _blocks(self) -> Iterator[bytes]:
+    def _blocks(self, size: int) -> Iterator[bytes]:
         files = self._host.files
         with files.open(self._fileref, "rb") as stream:
             try:
                 codec = files.codec(self._fileref.options.get("ENCODING"))
-                yield from text_blocks(stream, codec, BLOCK, self._notes.add)
+                yield from text_blocks(stream, codec, size, self._notes.add)
             except UnicodeError as error:
                 hint = "name its ENCODING= in a FILENAME statement"
                 raise ProgramError(f"The file {self._path} cannot be read as text: {error}.", hint=hint) from None
 
     def _read_head(self) -> Head:
         block = b""
-        with closing(self._blocks()) as blocks:  # type: ignore[type-var]
+        with closing(self._blocks(BLOCK)) as blocks:  # type: ignore[type-var]
             while len(block) < _HEAD and (more := next(blocks, b"")):
                 block += more
         if block.startswith(_WORKBOOK_MARKS):
@@ -141,7 +142,8 @@ class DelimitedFile:
     def _whole_rows(self) -> Iterator[bytes]:
         """The last block comes without the line ends and the end-of-file mark that may close it."""
         ready = rest = b""
-        for block in self._blocks():
+        # Each column of a block costs the same calls, however few its rows.
+        for block in self._blocks(BLOCK * min(4, 1 + len(self._guesses) // _WIDE)):
             if ready:
                 yield ready
             block = rest + block
