@@ -7,17 +7,55 @@ import math
 
 from minisas.formats.precision import (
     INT_POWERS,
+    POWERS,
     binary_parts,
     decimal_exponent,
     expand,
     round_half_up,
     scaled,
 )
-from minisas.model.kernel import BLANK, Buffer, Bytes, fill, inline_kernel, kernel, scratch, strip
+from minisas.model.kernel import (
+    BLANK,
+    Buffer,
+    Bytes,
+    fill,
+    inline_kernel,
+    kernel,
+    lowest_bit,
+    put_word,
+    scratch,
+    strip,
+    word_at,
+    wrap,
+)
 from minisas.model.values import CODE_MASK, to_bits
 
 ROOM = 96  # enough for 32 digits, their separators and 31 decimals
 DOT, ZERO, MINUS, STAR = b".0-*"
+ZEROS = int.from_bytes(b"0" * 8)
+_BLANKS = int.from_bytes(b" " * 8)
+
+
+def _digit_table() -> bytes:
+    table = bytearray(4 * 10000 + 4)
+    for place in range(4):
+        table[place:-4:4] = b"".join(bytes([digit]) * 10 ** (3 - place) for digit in range(10)) * 10**place
+    return bytes(table)
+
+
+_DIGITS = _digit_table()
+
+
+@inline_kernel
+def four_digits(n: int) -> int:
+    """The values of the digits of n < 10**4, with leading zeros."""
+    return word_at(_DIGITS, 4 * n) & 0xFFFF_FFFF
+
+
+@inline_kernel
+def eight_digits(n: int) -> int:
+    high = n * 109951163 >> 40
+    return four_digits(high) | four_digits(n - high * 10000) << 32
 
 
 @inline_kernel
@@ -116,11 +154,33 @@ def prepend_sign(room: Buffer, end: int, x: float) -> int:
     return end
 
 
+@inline_kernel
+def _put_usual(out: Buffer, x: float, decimals: int) -> bool:
+    """`put_fixed` without a loop over the digits, for up to eight before the point and 13 in all."""
+    shifted, whole = abs(x) * POWERS[decimals], int(abs(x))
+    fraction = round_half_up(shifted) - whole * INT_POWERS[decimals]
+    if shifted >= 1e13 or fraction >= INT_POWERS[decimals]:
+        return False
+    room, point, digits = scratch(48), 47 - decimals if decimals else 48, eight_digits(whole)
+    zeros = lowest_bit(digits | 1 << 56) >> 3
+    if 48 - point + 8 - zeros + (x < 0) > len(out):
+        return False
+    fill(room, BLANK)
+    put_word(room, 40, eight_digits(fraction) | ZEROS)
+    room[min(point, 47)] = DOT
+    put_word(room, point - 8, digits | _BLANKS | wrap(ZEROS << 8 * zeros))
+    room[point - 9 + zeros] = MINUS if x < 0 else BLANK
+    out[:] = room[48 - len(out) :]
+    return True
+
+
 @kernel
 def put_fixed(out: Buffer, x: float, decimals: int) -> bool:
     """Write x with exactly that many decimals, if it fits. The 0 before the point is the first thing to go."""
     if abs(x) >= 1e33:
         return False
+    if 0 <= decimals <= 7 and abs(x) < 1e8 and len(out) <= 32 and _put_usual(out, x, decimals):
+        return True
     room = scratch(ROOM)
     start = fixed_text(room, abs(x), decimals)
     if decimals > 0 and room[start] == ZERO and ROOM - start + (1 if x < 0 else 0) > len(out):

@@ -4,6 +4,7 @@ A word holds the first byte in its lowest bits. Flags are a word with bit 0 set 
 can be relied on.
 """
 
+from minisas.formats.digits import ZEROS, eight_digits, four_digits
 from minisas.formats.parsing import decimal_value
 from minisas.formats.precision import INT_POWERS, POWERS, round_half_up
 from minisas.model.kernel import (
@@ -21,22 +22,11 @@ from minisas.model.kernel import (
 from minisas.model.values import MISSING
 
 ONES = 0x0101_0101_0101_0101
-_ZEROS = ord("0") * ONES
 _OVER_NINE = (0x80 - 10) * ONES
 _MINUS, _POINT, _ZERO, _QUOTE = b'-.0"'
 _LONGEST_NUMBER = 24
 _BEST = 12
 BEST_ROOM = 32
-
-
-def _digit_table() -> bytes:
-    table = bytearray(4 * 10000 + 4)
-    for place in range(4):
-        table[place:-4:4] = b"".join(bytes([digit]) * 10 ** (3 - place) for digit in range(10)) * 10**place
-    return bytes(table)
-
-
-_DIGITS = _digit_table()
 
 
 @inline_kernel
@@ -119,7 +109,7 @@ def _joined(digits: int) -> int:
 @inline_kernel
 def _digits_value(word: int, size: int) -> tuple[int, int]:
     """What the first 1 to 8 bytes spell without their point, or -1 if that is not digits; and the decimals, or -1."""
-    digits = wrap((word ^ _ZEROS) << (64 - 8 * size & 63))
+    digits = wrap((word ^ ZEROS) << (64 - 8 * size & 63))
     if _are_digits(digits):
         return _joined(digits), -1
     points, decimals = bytes_equal(digits, _POINT ^ _ZERO), -1
@@ -132,7 +122,7 @@ def _digits_value(word: int, size: int) -> tuple[int, int]:
 @inline_kernel
 def word_number(word: int, size: int) -> tuple[float, bool]:
     """The first 1 to 8 bytes as a number, and whether they are one."""
-    digits = wrap((word ^ _ZEROS) << (64 - 8 * size & 63))
+    digits = wrap((word ^ ZEROS) << (64 - 8 * size & 63))
     if _are_digits(digits):
         return float(_joined(digits)), True
     negative = word & 0xFF == _MINUS
@@ -171,23 +161,11 @@ def long_number(text: Bytes, at: int, size: int) -> float:
 
 
 @inline_kernel
-def four_digits(n: int) -> int:
-    """The values of the digits of n < 10**4, with leading zeros."""
-    return word_at(_DIGITS, 4 * n) & 0xFFFF_FFFF
-
-
-@inline_kernel
-def eight_digits(n: int) -> int:
-    high = n * 109951163 >> 40
-    return four_digits(high) | four_digits(n - high * 10000) << 32
-
-
-@inline_kernel
 def _append_digits(out: Buffer, at: int, n: int) -> int:
     """0 <= n < 10**8"""
     digits = eight_digits(n)
     zeros = first_set(digits | 1 << 56)
-    put_word(out, at, (digits | _ZEROS) >> 8 * zeros)
+    put_word(out, at, (digits | ZEROS) >> 8 * zeros)
     return at + 8 - zeros
 
 
@@ -207,14 +185,14 @@ def append_best(out: Buffer, at: int, x: float) -> int:
         end = _append_digits(out, end, whole)
     else:
         end = _append_digits(out, end, whole // 10**8) + 8
-        put_word(out, end - 8, eight_digits(whole % 10**8) | _ZEROS)
+        put_word(out, end - 8, eight_digits(whole % 10**8) | ZEROS)
     if size == float(whole):
         return end
     decimals, scaled = _BEST - 1 - (end - at), int(size * 1e4 + 0.5)
     out[end] = _POINT
     if scaled / 1e4 == size and decimals >= 4:
         digits = four_digits(scaled - whole * 10000)
-        put_word(out, end + 1, digits | _ZEROS)
+        put_word(out, end + 1, digits | ZEROS)
         return end + 1 + (digits.bit_length() + 7 >> 3)
     if size < 1e-5 or not 0 < decimals <= _BEST - 2:
         return -1
@@ -222,8 +200,8 @@ def append_best(out: Buffer, at: int, x: float) -> int:
     if not 0 < fraction < 10**10:
         return -1
     digits, rest = eight_digits(fraction // 100), fraction % 100
-    put_word(out, end + 1, digits | _ZEROS)
+    put_word(out, end + 1, digits | ZEROS)
     if rest == 0:
         return end + 1 + (digits.bit_length() + 7 >> 3)
-    put_word(out, end + 9, rest // 10 | rest % 10 << 8 | _ZEROS)
+    put_word(out, end + 9, rest // 10 | rest % 10 << 8 | ZEROS)
     return end + (11 if rest % 10 else 10)

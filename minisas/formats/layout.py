@@ -13,8 +13,17 @@ from minisas.formats.calendar import (
     week_of_year,
     weekday,
 )
-from minisas.formats.digits import STAR, ZERO, digit_count, prepend_integer, put_left, put_missing, put_right
-from minisas.formats.eight_bytes import ONES, four_digits
+from minisas.formats.digits import (
+    STAR,
+    ZERO,
+    ZEROS,
+    digit_count,
+    four_digits,
+    prepend_integer,
+    put_left,
+    put_missing,
+    put_right,
+)
 from minisas.formats.precision import INT_POWERS, POWERS, round_half_up
 from minisas.formats.registry import Bound, Field, Temporal
 from minisas.model.kernel import BLANK, Buffer, Bytes, fill, inline_kernel, kernel, put_bytes, put_word, scratch
@@ -114,7 +123,7 @@ def _put_number(room: Buffer, at: int, n: int, least: int) -> int:
         room[at + 1] = ZERO + n % 10
         return at + 2
     if 1000 <= n < 10000 and least <= 4:
-        put_word(room, at, four_digits(n) | ZERO * ONES)
+        put_word(room, at, four_digits(n) | ZEROS)
         return at + 4
     end = at + max(digit_count(n), least % _BLANK_PADDED)
     prepend_integer(room, end, n, end - at)

@@ -21,8 +21,9 @@ from minisas.formats.moments import (
 )
 from minisas.formats.parsing import is_digit, is_letter, peek, read_missing, read_number, scan_integer, upper
 from minisas.formats.precision import POWERS
-from minisas.model.kernel import BLANK, Buffer, Bytes, Floats, Int32s, inline_kernel, kernel, scratch, strip
+from minisas.model.kernel import BLANK, Buffer, Bytes, Floats, Int32s, inline_kernel, kernel, prefetch, scratch, strip
 from minisas.model.values import MISSING, SECONDS_PER_DAY
+from minisas.native.gather import AHEAD
 
 PLAIN, PUNCTUATED, PERCENT, DATE, DATETIME, TIME, TEXT = range(7)
 NAMED = 3  # beside the orders of numeric dates: a month by name
@@ -195,6 +196,7 @@ def _read_usual_numbers(out: Floats, block: Bytes, starts: Int32s, ends: Int32s)
     """As `_plain` does, up to the first cell that is neither empty nor plain digits. The result is its row."""
     for row, start in enumerate(starts):
         size = ends[row] - start
+        prefetch(block, starts[min(row + AHEAD, len(starts) - 1)])
         if size == 0:
             out[row] = MISSING
             continue

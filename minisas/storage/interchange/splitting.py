@@ -14,13 +14,16 @@ from minisas.model.kernel import (
     kernel,
     lowest_bit,
     matches,
+    prefetch,
     wrap,
 )
+from minisas.native.gather import AHEAD
 
 ORDINARY, DELIMITER, LINE_END = range(3)
 QUOTE, LINE_FEED, RETURN = b'"\n\r'
 _PERIOD = ord(".")
 _STRAY, _OPEN = -1, -2
+_EVEN = 0x5555_5555_5555_5555
 _STRETCH = 64  # bytes that are searched at once
 _LONGEST_QUOTED = 1 << 20  # bytes without a closing quote, after which the opening one counts as text
 
@@ -37,11 +40,23 @@ def _skip_blanks(block: Bytes, at: int, classes: Bytes) -> int:
 
 
 @inline_kernel
+def _first_single_quote(quotes: int) -> int:
+    """The first that is left when they are taken in pairs, or 0 if these bits do not tell.
+
+    Adding the first bit of a run carries to just behind it, which for an odd run is a place of the other parity.
+    """
+    firsts = quotes & ~wrap(quotes << 1)
+    behind = (wrap(quotes + (firsts & _EVEN)) & ~_EVEN | wrap(quotes + (firsts & ~_EVEN)) & _EVEN) & ~quotes
+    return lowest_bit(behind) - 1 if behind else 0
+
+
+@inline_kernel
 def _closing_quote(block: Bytes, opening: int, classes: Bytes) -> int:
     """Where it is; _STRAY if the quotes do not enclose a whole cell, and _OPEN if the block ends first."""
     at, stop = opening + 1, min(len(block), opening + _LONGEST_QUOTED)
+    at += _first_single_quote(matches(block, at, _STRETCH, QUOTE)) if at + _STRETCH <= stop else 0
     while at < stop:
-        at = skip_to(block[:stop], at, QUOTE)
+        at = at if block[at] == QUOTE else skip_to(block[:stop], at, QUOTE)
         if at < stop and block[at] == QUOTE:
             if at + 1 == len(block) or block[at + 1] != QUOTE:
                 after = _skip_blanks(block, at + 1, classes)
@@ -167,6 +182,7 @@ def pack_cells(out: Buffer, offsets: Int32s, block: Bytes, starts: Int32s, ends:
     offsets[0] = 0
     for row in range(len(starts)):
         at, end, first = starts[row], ends[row], size
+        prefetch(block, starts[min(row + AHEAD, len(starts) - 1)])
         is_quoted = at > 0 and block[at - 1] == QUOTE
         if at < end and (block[at] <= _PERIOD or block[end - 1] == BLANK):  # a blank and a guard come before the period
             at, end = stripped(block, at, end)
