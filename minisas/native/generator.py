@@ -1,5 +1,6 @@
 """Building one compiled function: its frame, its scratch space, and its calls to kernels and back to Python."""
 
+import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,7 +55,8 @@ class Generator:
             self._registers.allowed |= {INTERRUPT, ERROR}
             self._registers.restore()
 
-    def finish(self) -> Program:
+    def finish(self, most_lines: float = math.inf) -> Program:
+        """Code of more than `most_lines` is not given to the optimiser, whose time grows faster than the code."""
         self.b.place(self.exit)
         if self._registers:
             self._registers.save()
@@ -62,7 +64,8 @@ class Generator:
         self.b.give()
         if "ir" in self.host.settings.dump:
             self.host.log.line(self.b.module.text())
-        code = jit.compile_module(self.b.module, self.optimise, persist=self.optimise)
+        optimise = self.optimise and (most_lines == math.inf or self.b.module.text().count("\n") <= most_lines)
+        code = jit.compile_module(self.b.module, optimise, persist=optimise)
         return Program(
             self.host,
             code,

@@ -1,5 +1,6 @@
 """Expressions over the rows of a batch, for WHERE and SQL. Neither converts types by itself."""
 
+import math
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -24,6 +25,8 @@ from minisas.native.nodes import IsMissing, Node, Not, Read
 from minisas.native.places import ColumnSlot, Place
 from minisas.syntax.expressions import Expr
 from minisas.syntax.variables import Name
+
+_WORTH_A_GUESS = 6000  # lines of IR; more take seconds to optimise, too long to stake on an unknown number of rows
 
 
 class _Input:
@@ -62,6 +65,7 @@ class _Loop:
         self.pure = not binder.effects  # so batches may be done in any order
         self._binder = binder
         self._g = g = Generator(binder.host, rows is None or rows >= OPTIMISE_FROM)
+        self._most_lines = _WORTH_A_GUESS if rows is None else math.inf
         self._row, self._rows = g.words(hot=True), g.words()
         self._slots = [
             ColumnSlot(binder.schema.columns[position], g.words(2, hot=True), self._row) for position in self.inputs
@@ -87,7 +91,7 @@ class _Loop:
                 return self._idle.pop()
             if self._program is None:
                 self._write(self._g, self._each_row)
-                self._program = self._g.finish()
+                self._program = self._g.finish(self._most_lines)
             machine = Machine(self._program)
 
         def note(text: str) -> None:

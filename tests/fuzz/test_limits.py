@@ -8,6 +8,7 @@ import pytest
 
 from minisas.functions import perl
 from minisas.macro.scanner import Scanner
+from minisas.native import jit
 from tests.support import Job
 
 HUGE = 10**12
@@ -85,3 +86,11 @@ def test_the_text_after_unclosed_calls_is_not_scanned_once_for_each(line):
         return scan.call_count
 
     assert stretches_scanned(60) < 4 * stretches_scanned(20)
+
+
+def test_a_long_expression_over_an_unknown_number_of_rows_is_not_optimised():
+    with Job() as job, mock.patch.object(jit, "compile_module", wraps=jit.compile_module) as compiling:
+        job.run("data l r; do k = 1 to 3; output; end; run;")
+        job.run(f"proc sql; create table t as select r.k from l, r where r.k > l.k {'+ 1 ' * 300} - 299;")
+        assert job.rows("t") == [(3,)]
+    assert all(len(module.text()) < 200_000 for (module, *optimise), _ in compiling.call_args_list if any(optimise))
