@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from minisas.datastep.objects import searching as s
+from minisas.datastep.objects.tables import layout_of
 from minisas.datastep.reading import Reading
 from minisas.datastep.variables import Variable
 from minisas.model.errors import ProgramError
@@ -12,8 +13,10 @@ from minisas.model.values import NAN_BITS
 from minisas.native.generator import Generator, position
 from minisas.native.ir import INT, POINTER, Operand, View, integer
 from minisas.native.nodes import Node
+from minisas.native.places import Slot
 
 _CACHED_WORDS = 1 << 17
+_MOST_GUESSED = 8  # variables
 _ANYWHERE = 1 << 40  # as the length of the frame, whose size is not known yet; the fields are trusted
 
 Arguments = Sequence[tuple[str, Node]]
@@ -52,6 +55,21 @@ class Header:
         vectors = [self.view(field) for field in (s.INDEX, s.ENTRIES, s.FIELDS, s.STAGED)]
         code: Operand = self.g.kernel(kernel, self.words, *vectors, whole_frame(self.g), *arguments)
         return code
+
+    def look_up(self, action: int, given: bool, keys: Sequence[Slot], data: Sequence[Slot]) -> Operand:
+        """`keys` and `data` are a guess at the object's variables. Where it proves right, the code is far shorter."""
+        g, b = self.g, self.g.b
+        if not keys or len(keys) + len(data) > _MOST_GUESSED:
+            return self.call(s.look_up, action, given)
+        (shape, fields), code = layout_of(keys, data or keys), b.local(INT)
+        for otherwise in b.either(b.compare("ne", self.get(s.LAYOUT), int(shape[s.LAYOUT])), rare=True):
+            if otherwise:
+                b.store(self.call(s.look_up, action, given), code)
+                continue
+            staged = View(self.get(s.STAGED, POINTER), integer(int(shape[s.WIDTH])))
+            vectors = self.view(s.INDEX), self.view(s.ENTRIES), fields.reshape(-1).data, staged, whole_frame(g)
+            b.store(g.kernel(s.look_up_shaped, self.words, *vectors, action, given, shape.data), code)
+        return b.load(INT, code)
 
     def expect(self, keys: Sequence[Variable], reading: Reading) -> None:
         """Searching a large table mostly waits for memory. So the keys of rows to come say what to fetch meanwhile."""

@@ -49,7 +49,7 @@ class Objects(Part):
         step.objects = self
         step.flow.sequential("it uses a hash object")
         self.named: list[tuple[str, bool]] = []  # the variables of DEFINEKEY and DEFINEDATA, and which are data
-        self.key_names: dict[Variable, list[str]] = {}  # for each object, as far as they are constants
+        self._guessed: dict[tuple[Variable, str], list[str]] = {}  # for an object and a method, its constant names
         self.datasets: list[Node] = []
         self.takes_all = False
         self.tables: dict[int, HashTable] = {}  # by the address of their header, or of an iterator's
@@ -205,8 +205,8 @@ class Objects(Part):
             self.takes_all |= tag == "ALL"
             if tag != "ALL":
                 self._name_variable(node, call.method == "DEFINEDATA")
-            if call.method == "DEFINEKEY" and isinstance(node, Constant):
-                self.key_names.setdefault(owner, []).append(_text(node.literal))
+            if tag != "ALL" and isinstance(node, Constant):
+                self._guessed.setdefault((owner, call.method), []).append(_text(node.literal))
         return self._in_python(arguments, call.span, partial(self._manage, owner, call.method))
 
     def _name_variable(self, name: Node, is_data: bool) -> None:
@@ -293,7 +293,11 @@ class Objects(Part):
             self._look_ahead(header, owner, arguments)
         given = header.stage(arguments, method == "REPLACEDUP")
         if method in _LOOK_UPS:
-            code = header.call(s.look_up, _LOOK_UPS[method], bool(arguments))
+            keys, data = (
+                [variable.slot for variable in self._guess(owner, defining) if g.optimise]
+                for defining in ("DEFINEKEY", "DEFINEDATA")
+            )
+            code = header.look_up(_LOOK_UPS[method], bool(arguments), keys, data)
         elif method in _ON_DUPLICATES:
             code = header.call(s.on_duplicate, _ON_DUPLICATES[method], given)
         else:
@@ -308,11 +312,13 @@ class Objects(Part):
                 g.callback(lambda machine: machine.host.log.error(problem, span))
         return b.cast("sitofp", code, FLOAT)
 
+    def _guess(self, owner: Variable, method: str) -> list[Variable]:
+        return list(dict.fromkeys(filter(None, map(self.step.pdv.find, self._guessed.get((owner, method), ())))))
+
     def _look_ahead(self, header: Header, owner: Variable, arguments: Arguments) -> None:
         """A guess at the keys will do, since it decides only what is fetched early."""
-        named = [self.step.pdv.find(name) for name in self.key_names.get(owner, ())]
         given = [node.variable if isinstance(node, Stored) else None for tag, node in arguments if tag == "KEY"]
-        keys = [key for key in given or named if key]
+        keys = [key for key in given or self._guess(owner, "DEFINEKEY") if key]
         for reading in sorted(self.step.part(Readings).all, key=lambda reading: reading.depth):
             if keys and not reading.source.point and all(key in reading.variables for key in keys):
                 header.expect(keys, reading)

@@ -25,7 +25,8 @@ from minisas.model.values import from_bits, to_bits
 INDEX, _, ENTRIES, _, FIELDS, _, STAGED, _, ORDER, _ = range(10)
 WIDTH, KEY_END, KEYS, USED, ITEMS, MULTIDATA, CURRENT, VERSION, ORDER_VERSION, LOOPING = range(10, 20)
 # Where the data end in `fields`. One more field after them is the SUMINC= variable, whose copy is the entry's total.
-DATA_END, HASHES = range(20, 22)
+# LAYOUT is a digest of the fields.
+DATA_END, LAYOUT, HASHES = range(20, 23)
 AHEAD = 16  # the header ends with the hashes of so many rows to come
 HEADER_WORDS = HASHES + AHEAD
 # An iterator's header.
@@ -155,27 +156,45 @@ def _act(header: Ints, index: Ints, entries: Ints, entry: Ints, action: int) -> 
     return DUPLICATE if action == ADD else 0
 
 
+@inline_kernel
+def look_up_shaped(
+    header: Ints,
+    index: Ints,
+    entries: Ints,
+    fields: Ints,
+    staged: Ints,
+    frame: Ints,
+    action: int,
+    given: bool,
+    shape: Ints,
+) -> int:
+    """FIND, CHECK, DO_OVER or SUM. The key is in `staged` if it was `given`, and else in its variables.
+
+    `shape` has the words of the header that DEFINEDONE fixes. If it and `fields` are constants, no loop is left.
+    """
+    if not given:
+        _copy_in(fields[: shape[KEYS] * FIELD_WORDS], frame, staged)
+    slot, _ = _probe(shape, index, entries, staged)
+    first = (index[slot] & _LOW) - 1
+    again = action == DO_OVER and header[LOOPING] == first + 1 and header[CURRENT] >= 0
+    found = _alive_from(shape, entries, entries[header[CURRENT] * shape[WIDTH] + NEXT] if again else first)
+    if found >= 0 and shape[DATA_END] < len(fields):
+        if action == SUM:
+            staged[shape[WIDTH] - 1] = entries[(found + 1) * shape[WIDTH] - 1]
+        else:
+            _add_to_total(shape, entries, frame[fields[shape[DATA_END] + FRAME_WORD]], found)
+    if action in (FIND, DO_OVER):
+        header[CURRENT], header[LOOPING] = found, first + 1 if action == DO_OVER else 0
+        if found >= 0:
+            _copy_out(shape, entries, fields, frame, found)
+    return 0 if found >= 0 else NOT_FOUND
+
+
 @kernel
 def look_up(
     header: Ints, index: Ints, entries: Ints, fields: Ints, staged: Ints, frame: Ints, action: int, given: bool
 ) -> int:
-    """FIND, CHECK, DO_OVER or SUM. The key is in `staged` if it was `given`, and else in its variables."""
-    if not given:
-        _copy_in(fields[: header[KEYS] * FIELD_WORDS], frame, staged)
-    slot, _ = _probe(header, index, entries, staged)
-    first = (index[slot] & _LOW) - 1
-    again = action == DO_OVER and header[LOOPING] == first + 1 and header[CURRENT] >= 0
-    found = _alive_from(header, entries, entries[header[CURRENT] * header[WIDTH] + NEXT] if again else first)
-    if found >= 0 and header[DATA_END] < len(fields):
-        if action == SUM:
-            staged[header[WIDTH] - 1] = entries[(found + 1) * header[WIDTH] - 1]
-        else:
-            _add_to_total(header, entries, frame[fields[header[DATA_END] + FRAME_WORD]], found)
-    if action in (FIND, DO_OVER):
-        header[CURRENT], header[LOOPING] = found, first + 1 if action == DO_OVER else 0
-        if found >= 0:
-            _copy_out(header, entries, fields, frame, found)
-    return 0 if found >= 0 else NOT_FOUND
+    return look_up_shaped(header, index, entries, fields, staged, frame, action, given, header)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """A hash object while a step runs: everything that is not done row by row."""
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,20 @@ from minisas.syntax.clauses import parse_table
 
 Words = NDArray[np.int64]
 _FIRST_CAPACITY = 64
+_FIXED = [s.WIDTH, s.KEY_END, s.KEYS, s.DATA_END, s.LAYOUT]
+
+
+def layout_of(keys: Sequence[Slot], data: Sequence[Slot], summed: Sequence[Slot] = ()) -> tuple[Words, Words]:
+    """A header with the words that DEFINEDONE fixes, and the fields."""
+    fields, at = [], s.OWN_WORDS
+    for slot in [*keys, *data, *summed]:
+        size = len(image(slot.column)) // 8
+        fields.append((at, slot.word, size, 0 if slot.column.type is NUM else slot.column.length))
+        at += size
+    digest = int.from_bytes(blake2b(repr((len(keys), len(data), fields)).encode(), digest_size=7).digest(), "little")
+    shape = np.zeros(s.HASHES, np.int64)
+    shape[_FIXED] = at, fields[len(keys)][s.AT], len(keys), (len(keys) + len(data)) * s.FIELD_WORDS, digest
+    return shape, np.array(fields, np.int64)
 
 
 class HashTable:
@@ -48,17 +63,10 @@ class HashTable:
         if not self.keys:
             raise ProgramError("Uninitialized keys for hash object.", hint="call DEFINEKEY before DEFINEDONE")
         self.data = self.data or self.keys
-        fields, at = [], s.OWN_WORDS
-        for slot in [*self.keys, *self.data, *self.summed]:
-            size = len(image(slot.column)) // 8
-            fields.append((at, slot.word, size, 0 if slot.column.type is NUM else slot.column.length))
-            at += size
-        self.fields = np.array(fields, np.int64)
-        self.width = at
-        self.header[[s.WIDTH, s.KEY_END, s.KEYS]] = at, fields[len(self.keys)][s.AT], len(self.keys)
-        self.header[s.DATA_END] = (len(self.keys) + len(self.data)) * s.FIELD_WORDS
+        shape, self.fields = layout_of(self.keys, self.data, self.summed)
+        self.header[_FIXED], self.width = shape[_FIXED], int(shape[s.WIDTH])
         self._hold(s.FIELDS, self.fields.reshape(-1))
-        self._hold(s.STAGED, np.zeros(at, np.int64))
+        self._hold(s.STAGED, np.zeros(self.width, np.int64))
         self.clear()
         if self.source:
             self._load()
