@@ -55,8 +55,8 @@ def _line_end(state: Ints, block: Bytes, start: int) -> tuple[int, int]:
         end = end if end + 1 < len(rest) else -1
     else:
         end, skip = find_byte(rest, LINE_FEED if state[TERMINATOR] == LF_OR_CRLF else state[TERMINATOR]), 1
-        if state[TERMINATOR] == LF_OR_CRLF and end > 0 and rest[end - 1] == RETURN:
-            end, skip = end - 1, 2
+        if state[TERMINATOR] == LF_OR_CRLF and end > 0:
+            return start + end - (rest[end - 1] == RETURN), start + end + 1
     if end >= 0:
         return start + end, start + end + skip
     return (len(block), len(block)) if state[FINAL] and len(rest) else (-1, -1)
