@@ -55,6 +55,8 @@ class Chunk(NamedTuple):
     def pick(self, columns: Sequence[int], rows: Positions) -> Batch:
         """These rows of these columns. Columns from one table have their positions in common."""
         arrays, together = list(self.batch.select(columns).arrays), dict[int, list[int]]()
+        if Picked not in map(type, arrays):
+            return pick(Batch(arrays, self.batch.rows), rows)
         for i, array in enumerate(arrays):
             together.setdefault(array.positions.ctypes.data if isinstance(array, Picked) else 0, []).append(i)
         for picked, members in together.items():

@@ -38,20 +38,20 @@ class Field(NamedTuple):
 def concatenated(feeds: Sequence[Feed], fields: Sequence[Field]) -> Iterator[Chunk]:
     """SET keeps its variables between rows, and clears them only when it moves to the next table."""
     for t, feed in enumerate(feeds):
-        switched = t > 0
-        for batch, levels in feed.batches():
-            arrays, fresh = [], []
-            for field in fields:
-                position = field.positions[t]
-                if PRESENCE in field.positions:
-                    arrays.append(number_array(np.full(batch.rows, float(position is not None))))
+        positions = [field.positions[t] for field in fields]
+        made_up = [i for i, field in enumerate(fields) if positions[i] is None or PRESENCE in field.positions]
+        masked = [i for i, field in enumerate(fields) if field.masked]
+        for number, (batch, levels) in enumerate(feed.batches()):
+            arrays = [None if at is None or at == PRESENCE else batch.arrays[at] for at in positions]
+            for i in made_up:
+                if PRESENCE in fields[i].positions:
+                    arrays[i] = number_array(np.full(batch.rows, float(positions[i] is not None)))
                 else:
-                    arrays.append(missing_array(field.type, batch.rows) if position is None else batch.arrays[position])
-                flags = np.full(batch.rows, position is not None, np.uint8) if field.masked else None
-                if flags is not None:
-                    flags[0] |= switched
-                fresh.append(flags)
-            switched = False
+                    arrays[i] = missing_array(fields[i].type, batch.rows)
+            fresh: list[Flags | None] = [None] * len(fields)
+            for i in masked:
+                fresh[i] = flags = np.full(batch.rows, positions[i] is not None, np.uint8)
+                flags[0] |= t > 0 and number == 0
             yield Chunk(Batch(arrays, batch.rows), fresh, _all_from(t, len(feeds)), levels)
 
 

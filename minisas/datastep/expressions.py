@@ -98,11 +98,12 @@ class StepBinder(Binder):
         variable = self.pdv.declare(Name(column.name, span))
         variable.require(column.type, column.length, span)
         own = variable.column
-        variable.column = own._replace(
-            format=own.format or column.format,
-            informat=own.informat or column.informat,
-            label=own.label or column.label,
-        )
+        if column.format or column.informat or column.label:
+            variable.column = own._replace(
+                format=own.format or column.format,
+                informat=own.informat or column.informat,
+                label=own.label or column.label,
+            )
         variable.retained = variable.given = variable.length_declared = True
         return variable
 

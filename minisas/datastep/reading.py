@@ -129,7 +129,8 @@ class Reading:
         """Before the first read, the current row is one of missing values."""
 
         def make() -> Cursor:
-            blank = Batch([missing_array(variable.type, 1) for variable in self.variables], 1)
+            missing = {type: missing_array(type, 1) for type in {variable.type for variable in self.variables}}
+            blank = Batch([missing[variable.type] for variable in self.variables], 1)
             return Cursor(self.chunks(), Chunk(blank, [None] * len(self.variables), lambda start, stop: ()))
 
         return machine.own(self, make)
