@@ -94,3 +94,9 @@ def test_a_long_expression_over_an_unknown_number_of_rows_is_not_optimised():
         job.run(f"proc sql; create table t as select r.k from l, r where r.k > l.k {'+ 1 ' * 300} - 299;")
         assert job.rows("t") == [(3,)]
     assert all(len(module.text()) < 200_000 for (module, *optimise), _ in compiling.call_args_list if any(optimise))
+
+
+def test_put_in_a_step_with_thousands_of_variables(sandbox):
+    fault, log = sandbox.run("data _null_; array v{2000} (2000 * 7); put v2000=; run;")
+    assert not fault
+    assert "v2000=7\n" in log

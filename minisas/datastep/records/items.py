@@ -83,6 +83,7 @@ def bind_put(node: Transfer, step: Step) -> Emit:
         puts.most_items = max(
             puts.most_items, sum(len(e.fields) if isinstance(e, _List) else 1 for e in emits) + len(step.pdv)
         )
+        puts.most_placed = max(puts.most_placed, sum(not isinstance(e, _List) for e in emits))
         chosen = None if node.keyword == "PUT" else g.get(puts.current.word)
         if node.keyword != "PUT":
             puts.current.choose(g, log)

@@ -131,10 +131,15 @@ class Outfile(External):
             text = self.delimiter.text(g)
             g.put(self.word + c.DELIMITER, text if self.whole_delimiter else View(text.pointer, integer(1)))
 
-    def start(self, machine: Machine, most_items: int) -> None:
-        """One item adds at most its own text, doubled by quoting, and the lines that it fills."""
+    def start(self, machine: Machine, most_items: int, most_placed: int) -> None:
+        """One item adds at most its own text, doubled by quoting, and the lines that it fills.
+
+        Unless lines are padded, only the items that may move the pointer can fill more of one than a delimiter does.
+        """
         line = max(self.limit, self.lrecl) + 2
-        buffer = np.empty(_BLOCK + (most_items + 2) * (2 * line + 6 * MAX_LENGTH), np.uint8)
+        gap = line if machine.ints[self.word + c.PAD_TO] else min(line, MAX_LENGTH + 2)
+        room = (most_items + 2) * (2 * gap + 6 * MAX_LENGTH) + (most_placed + 2) * 2 * (line - gap)
+        buffer = np.empty(_BLOCK + room, np.uint8)
         given = self.delimiter.literal if isinstance(self.delimiter, Constant) else b"," if self.delimited else b" "
         assert isinstance(given, bytes)
         texts = [np.frombuffer(text, np.uint8) for text in (self.ending, given if self.whole_delimiter else given[:1])]

@@ -31,6 +31,7 @@ class Puts(Part):
         self.files: dict[str, Outfile] = {}
         self.log: Outfile | None = None
         self.most_items = 0  # in one statement
+        self.most_placed = 0  # those of them that are not plain list output
         self.has_windows = False  # a statement moves between lines with #
         self._page_checks: list[object] = []  # the block after each
         self.holds = False  # a statement leaves its line open
@@ -76,7 +77,7 @@ class Puts(Part):
 
     def start(self, machine: Machine) -> None:
         for file in self.files.values():
-            file.start(machine, self.most_items)
+            file.start(machine, self.most_items, self.most_placed)
 
     def stopped(self, machine: Machine) -> None:
         for file in self.files.values():
