@@ -7,10 +7,17 @@ import tempfile
 import time
 from itertools import count
 
-from tests.fuzz.sandbox import Sandbox
+from tests.fuzz.sandbox import SECONDS, Sandbox
 from tests.fuzz.trials import KINDS, trial
 
 SHRINKING_SECONDS = 4
+PATIENT_SECONDS = 20
+
+
+def is_only_long(slow):
+    """Damage can make a program large, as with an array of 65,536 variables. That is no fault if it comes to an end."""
+    with tempfile.TemporaryDirectory() as folder, Sandbox(folder, PATIENT_SECONDS) as sandbox:
+        return not slow.run(sandbox)[0]
 
 
 def shrunk(failing, fault, sandbox):
@@ -37,7 +44,9 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Sandbox(folder) as sandbox:
         for seed in count(args.seed):
             fault, details = (tried := trial(seed, args.only, args.folders)).run(sandbox)
-            if fault and (fault not in faults or fault == "slow"):
+            if fault == "slow" and is_only_long(tried):
+                print(f"--- seed {seed} takes between {SECONDS} and {PATIENT_SECONDS} seconds", flush=True)
+            elif fault and (fault not in faults or fault == "slow"):
                 faults.add(fault)
                 report = f"=== {fault} (seed {seed})\n{shrunk(tried, fault, sandbox)}\n---\n{details}"
                 print(report.encode(errors="backslashreplace").decode(), flush=True)
