@@ -122,7 +122,8 @@ class _If:
         return self.conditions[0].cost + self._avoidable
 
     def __call__(self, g: StepCode) -> None:
-        (self._guarded if self._avoidable <= WORTH_A_BRANCH else self._branching)(g)
+        is_small = self._avoidable <= (WORTH_A_BRANCH if g.optimise else 1)  # code that is not optimised costs more
+        (self._guarded if is_small else self._branching)(g)
 
     def _guarded(self, g: StepCode) -> None:
         with ExitStack() as undecided:

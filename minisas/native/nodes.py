@@ -17,7 +17,7 @@ from minisas.native.machine import Machine
 from minisas.native.places import SHORT, LiveVariable, Place
 from minisas.native.primitives import equals_constant, missing_rank, pad, power, same_text
 
-WORTH_A_BRANCH = 16  # as a `cost`: a branch that the processor guesses wrong takes about as long
+WORTH_A_BRANCH = 8  # as a `cost`: a branch that the processor guesses wrong takes about as long
 
 
 class Node:
@@ -140,7 +140,7 @@ class Arithmetic(Node):
 
     def __init__(self, operator: str, left: Node, right: Node, span: Span) -> None:
         self.operator, self.left, self.right, self.span = operator, left, right, span
-        self.cost = left.cost + right.cost + {"/": 6, "**": inf}.get(operator, 3)
+        self.cost = left.cost + right.cost + {"/": 6, "**": inf}.get(operator, 4)
 
     def number(self, g: Generator) -> Operand:
         b = g.b

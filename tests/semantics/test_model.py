@@ -1,5 +1,6 @@
 """Generated DATA steps give the model's rows, whatever the batch size, the threads and the optimiser."""
 
+import re
 from unittest import mock
 
 from hypothesis import Phase, given, settings
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from minisas.datastep import compiler, loops
 from minisas.model.values import decode
 from tests.semantics import model, programs
-from tests.support import batch_size
+from tests.support import Job, batch_size
 
 DRAWN = st.randoms(use_true_random=True)
 
@@ -56,3 +57,16 @@ def test_steps_on_threads(job, random):
 @given(DRAWN)
 def test_optimised_steps(job, random):
     check(job, random, as_large="optimised")
+
+
+def test_an_optimised_if_notes_only_the_alternative_that_runs():
+    with Job() as job, mock.patch.object(compiler, "OPTIMISE_FROM", 0):
+        job.store(
+            "t",
+            {"k": None, "x": None, "y": None},
+            [(1.0, 6.0, 3.0), (0.0, 1.0, 0.0), (0.0, ".", 1.0), (2.0, 4.0, 1e308)],
+        )
+        job.run("""data out(keep=z w total); set t; retain total .A;
+            if k = 1 then z = x / y; if k < 2 then w = 2 * y; if k = 2 then total + x; run;""")
+        assert job.rows("out") == [(".A", 2, 6), (".A", ".", 0), (".A", ".", 2), (4, ".", ".")]
+        assert not re.search("Missing values were generated|Division by zero|_ERROR_=1", job.log)
