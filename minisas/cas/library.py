@@ -96,7 +96,7 @@ class CasWriter(PartitionWriter):
         promote &= not caslib.context.checking_syntax  # or an empty table would stand in the way of the next run
         if promote and not self.adds:
             caslib.check_promotable(name)
-        super().__init__(caslib.outlet(), schema)
+        super().__init__(caslib.outlet(), schema, caslib.context.interrupt)
         self.caslib, self.name, self.schema = caslib, name, schema
         self._append, self._promote = append, promote
 
@@ -164,7 +164,7 @@ def _fit(
     from minisas.relational.appending import fitted
 
     outlet.check_shared()
-    with PartitionWriter(outlet, schema) as writer:
+    with PartitionWriter(outlet, schema, stop) as writer:
         writer.write_all(fitted(table, schema, list(sources)))
         writer.commit()
     return writer.partitions

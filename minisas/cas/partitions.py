@@ -10,6 +10,7 @@ import pyarrow as pa
 from minisas.cas.folders import Folder
 from minisas.jobs.posix import this_host
 from minisas.model.errors import ProgramError
+from minisas.model.interrupt import Interrupt
 from minisas.model.schema import Schema
 from minisas.model.table import Batch, Table, batch_rows
 from minisas.storage.library import TableWriter
@@ -124,8 +125,8 @@ class Outlet(NamedTuple):
 class PartitionWriter(TableWriter):
     """`partitions` is complete after `commit`."""
 
-    def __init__(self, outlet: Outlet, schema: Schema) -> None:
-        self.outlet = outlet
+    def __init__(self, outlet: Outlet, schema: Schema, stop: Interrupt) -> None:
+        self.outlet, self._stop = outlet, stop
         self.partitions: list[Partition] = []
         self._batch_rows = batch_rows(schema.columns)
         self._open = ExitStack()
@@ -137,6 +138,7 @@ class PartitionWriter(TableWriter):
     def write(self, batch: Batch) -> None:
         start = 0
         while start < batch.rows:
+            self._stop.check()  # one batch may make very many small files
             piece = batch.slice(start, start + min(self._batch_rows, self.outlet.most_rows - self._file_rows))
             self._write(piece)
             start += piece.rows

@@ -76,9 +76,9 @@ class Given(ReadOnlyLibrary):
 
 
 class _Output(Given):
-    def __init__(self, outlet: Outlet) -> None:
+    def __init__(self, outlet: Outlet, stop: Interrupt) -> None:
         super().__init__({})
-        self._outlet = outlet
+        self._outlet, self._stop = outlet, stop
 
     def creator(self, options: OptionList) -> Callable[[str, Schema], TableWriter]:
         options.accept(*OUTPUT_OPTIONS)  # the session acts on them
@@ -86,7 +86,7 @@ class _Output(Given):
 
     def create(self, name: str, schema: Schema) -> TableWriter:
         self._outlet.check_shared()
-        return PartitionWriter(self._outlet, schema)
+        return PartitionWriter(self._outlet, schema, self._stop)
 
 
 class _HeldErrors(DataErrors):
@@ -112,7 +112,7 @@ def _bound(packed: bytes, assignment: Assignment, stop: Interrupt) -> Iterator[t
 
         def create(ref: TableRef, schema: Schema) -> Destination:
             number, outlet = next(outlets)
-            member = Member("", f"#{number}", _Output(outlet))
+            member = Member("", f"#{number}", _Output(outlet, stop))
             return Destination(context, member, schema, ref.options, lambda _: None, catalog.key_check)
 
         step = Step(context, job.outputs, None)

@@ -105,7 +105,7 @@ def _deal(slab: Input, splitters: Batch, outlet: Outlet, stop: Interrupt) -> lis
     for numbers, own in zip(ranges, counts, strict=True):
         compiled(_count)(numbers, own)
     dealt = []
-    with PartitionWriter(outlet, slab.kept) as writer:
+    with PartitionWriter(outlet, slab.kept, stop) as writer:
         for batch in partition(batches, ranges, counts, 1):
             stop.check()
             writer.write(batch)

@@ -99,7 +99,7 @@ class Errand(NamedTuple):
 
     def load(self, reading: Reading, outlet: Outlet, stop: Interrupt) -> tuple[Schema, list[Partition]]:
         outlet.check_shared()
-        with self.opened(reading, stop) as table, PartitionWriter(outlet, table.schema) as writer:
+        with self.opened(reading, stop) as table, PartitionWriter(outlet, table.schema, stop) as writer:
             _copy(table, writer, stop)
             return table.schema.unconstrained(), writer.partitions
 

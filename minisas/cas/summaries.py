@@ -97,7 +97,7 @@ def _select(
 ) -> tuple[list[Partition], dict[str, None]]:
     job: _Job = pickle.loads(packed)
     outlet.check_shared()
-    with _opened(job, parts, True, stop) as (_, table), PartitionWriter(outlet, table.schema) as writer:
+    with _opened(job, parts, True, stop) as (_, table), PartitionWriter(outlet, table.schema, stop) as writer:
         writer.write_all(table.batches(job.summary.positions))
         writer.commit()
         return writer.partitions, table.where_notes

@@ -12,6 +12,7 @@ import pytest
 from minisas.cas.folders import Folder
 from minisas.cas.partitions import PartitionWriter
 from minisas.cas.store import Lease, Store, new_scope
+from minisas.model.interrupt import Interrupt
 from minisas.model.schema import Column, Schema
 from minisas.model.table import MemoryTable
 from tests.support import Job
@@ -64,7 +65,7 @@ def test_a_table_stays_readable_while_another_job_drops_it(tmp_path):
     one, other = (Store(Folder(str(tmp_path)), None) for _ in range(2))
     schema = Schema((Column("x"),))
     writing = Lease(one, "a", 10)
-    with PartitionWriter(writing.outlet, schema) as writer:
+    with PartitionWriter(writing.outlet, schema, Interrupt()) as writer:
         writer.write(MemoryTable.from_rows(schema, [(1.0,)]).whole())
         writer.commit()
     other.sweep()
@@ -106,3 +107,12 @@ def test_the_append_sample():
         job.run((ROOT / "samples" / "cas_append.sas").read_text())
         for origin, cars in Counter(origin for (origin,) in job.rows("samples.cars(keep=origin)")).items():
             assert re.search(rf"{origin} +{cars}\n", job.listing)
+
+
+def test_ctrl_c_is_seen_between_the_partitions_of_one_batch(tmp_path):
+    schema, stop = Schema((Column("x"),)), Interrupt()
+    lease = Lease(Store(Folder(str(tmp_path)), None), "a", 1)
+    with PartitionWriter(lease.outlet, schema, stop) as writer:
+        with mock.patch.object(writer, "end_file", side_effect=stop.set), pytest.raises(KeyboardInterrupt):
+            writer.write(MemoryTable.from_rows(schema, [(1.0,)] * 9).whole())
+        assert writer.rows == 1
