@@ -20,6 +20,7 @@ from urllib.parse import quote, unquote
 from minisas.cas.folders import Folder
 from minisas.cas.partitions import PARTS, Outlet, Partition, PartitionedTable
 from minisas.model.schema import Schema
+from minisas.model.values import encode
 from minisas.storage import posix
 from minisas.storage.access import reading
 from minisas.storage.locks import Locks, is_taken
@@ -60,7 +61,7 @@ class Store:
         self.make()
         lock: AbstractContextManager[object] = nullcontext()
         if self.folder.is_path:
-            lock = self._locks.holding(Path(self.folder.location, _LOCKS, f"-{quote(name, '')}"), name, 0)
+            lock = self._locks.holding(Path(self.folder.location, _LOCKS, f"-{quote(encode(name), '')}"), name, 0)
         elif not self._depths[name]:
             lock = self._remote_lock(sha256(f"{self.folder.location} {name}".encode()).hexdigest())
         self._depths[name] += 1
@@ -73,7 +74,11 @@ class Store:
     # Tables
 
     def names(self, scope: str) -> list[str]:
-        return [unquote(file.partition(".")[2]) for file in self.folder.names(_TABLES) if file.startswith(f"{scope}.")]
+        return [
+            unquote(file.partition(".")[2], errors="surrogateescape")
+            for file in self.folder.names(_TABLES)
+            if file.startswith(f"{scope}.")
+        ]
 
     def has(self, scope: str, name: str) -> bool:
         return self.folder.exists(_manifest(scope, name))
@@ -163,7 +168,7 @@ class Store:
 
 
 def _manifest(scope: str, name: str) -> str:
-    return f"{_TABLES}/{scope}.{quote(name, '')}"
+    return f"{_TABLES}/{scope}.{quote(encode(name), '')}"
 
 
 class Lease:

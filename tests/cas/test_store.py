@@ -116,3 +116,9 @@ def test_ctrl_c_is_seen_between_the_partitions_of_one_batch(tmp_path):
         with mock.patch.object(writer, "end_file", side_effect=stop.set), pytest.raises(KeyboardInterrupt):
             writer.write(MemoryTable.from_rows(schema, [(1.0,)] * 9).whole())
         assert writer.rows == 1
+
+
+def test_a_name_that_is_not_utf8_is_an_absent_table():
+    with Job() as job:
+        job.run("cas; proc casutil; promote casdata='C3'x; quit;", check=False)
+        assert re.search("^ERROR: .*(not exist|not be located|not found)", job.log, re.M), job.log
