@@ -121,4 +121,4 @@ def test_ctrl_c_is_seen_between_the_partitions_of_one_batch(tmp_path):
 def test_a_name_that_is_not_utf8_is_an_absent_table():
     with Job() as job:
         job.run("cas; proc casutil; promote casdata='C3'x; quit;", check=False)
-        assert re.search("^ERROR: .*(not exist|not be located|not found)", job.log, re.M), job.log
+        assert "ERROR: There is no session-scope table" in job.log
