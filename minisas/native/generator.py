@@ -1,6 +1,5 @@
 """Building one compiled function: its frame, its scratch space, and its calls to kernels and back to Python."""
 
-import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -55,7 +54,7 @@ class Generator:
             self._registers.allowed |= {INTERRUPT, ERROR}
             self._registers.restore()
 
-    def finish(self, most_lines: float = math.inf) -> Program:
+    def finish(self, most_lines: float = inf) -> Program:
         """Code of more than `most_lines` is not given to the optimiser, whose time grows faster than the code."""
         self.b.place(self.exit)
         if self._registers:
@@ -64,7 +63,7 @@ class Generator:
         self.b.give()
         if "ir" in self.host.settings.dump:
             self.host.log.line(self.b.module.text())
-        optimise = self.optimise and (most_lines == math.inf or self.b.module.text().count("\n") <= most_lines)
+        optimise = self.optimise and (most_lines == inf or self.b.module.text().count("\n") <= most_lines)
         code = jit.compile_module(self.b.module, optimise, persist=optimise)
         return Program(
             self.host,
@@ -103,8 +102,9 @@ class Generator:
 
     def cell(self, word: int, type: str) -> Operand:
         """A pointer to this word alone."""
-        is_hot = self._registers and word in self._registers.allowed
-        return self._registers.pointer(word, type) if self._registers and is_hot else self.at(word)
+        if self._registers and word in self._registers.allowed:
+            return self._registers.pointer(word, type)
+        return self.at(word)
 
     def get(self, word: int, type: str = INT) -> Operand:
         return self.b.load(type, self.cell(word, type))
